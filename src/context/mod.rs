@@ -1,0 +1,4 @@
+//! All that reaches the model.
+
+pub mod estimate;
+pub mod sources;

@@ -1,0 +1,18 @@
+//! All that extends the agent: tools, commands, keys and hooks, each with an owner.
+//!
+//! Built-in parts and scripts register alike, by handing over a [`Contribution`]. Replacing an owner's
+//! contribution is one step, so nobody sees half of a script.
+
+mod callback;
+mod events;
+mod parts;
+mod table;
+mod tool;
+
+pub use callback::{Callback, Lazy, Payload, Scope};
+pub use events::{EventKind, EventSpec};
+pub use parts::{
+    Command, Completer, Contribution, Flag, Hook, Place, PromptSection, Provider, Rank, Renderer, Shortcut, Text,
+};
+pub use table::{Owned, Registry};
+pub use tool::{Execute, Job, Tool, ToolDef};
