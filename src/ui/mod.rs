@@ -1,5 +1,7 @@
 //! What any front end is told, as data. The TUI draws it, RPC forwards it, and print mode has nobody to ask.
 
+pub mod diff;
+pub mod highlight;
 mod key;
 mod request;
 mod role;
