@@ -1,1 +1,3 @@
-//! The cli module.
+//! The command line: arguments, subcommands, and the print, JSON and RPC modes.
+
+pub mod commands;
