@@ -1,0 +1,144 @@
+//! Where sessions are kept, and finding them there.
+
+use std::{
+    cmp::Reverse,
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::{
+    Body, Header, Kind, Session,
+    open::file_in,
+    store::Store,
+    writer::{Held, Refusal, Writer},
+};
+
+/// The longest name that file systems allow, less the dashes around it.
+const FOLDER_NAME_LIMIT: usize = 251;
+
+/// A session file, of which only the header has been read.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub path: PathBuf,
+    pub modified: SystemTime,
+    pub header: Header,
+}
+
+/// What a list of sessions shows of one.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub name: Option<String>,
+    /// The first thing that the user said.
+    pub opening: String,
+    pub messages: usize,
+}
+
+/// Where [`find`] found a session.
+#[derive(Clone, Debug)]
+pub enum Found {
+    /// At the path that was typed, which may not exist yet, or among the working folder's sessions.
+    Here(PathBuf),
+    /// Among those of another working folder.
+    Elsewhere(Box<Listing>),
+}
+
+fn folder_name(cwd: &Path) -> String {
+    let name = cwd.strip_prefix("/").unwrap_or(cwd).to_string_lossy().replace(['/', '\\', ':'], "-");
+    format!("--{}--", &name[..name.floor_char_boundary(FOLDER_NAME_LIMIT)])
+}
+
+/// The sessions of `cwd`, newest first. Each header is read when the iterator reaches it.
+pub fn list(dir: &Path, cwd: &Path) -> impl Iterator<Item = Listing> + Send + use<> {
+    // Several working folders can share `dir`: by choice, or because `a/b` and `a-b` get one name.
+    let (cwd, is_own) = (cwd.to_owned(), dir.ends_with(folder_name(cwd)));
+    newest_first(children(dir))
+        .filter(move |listing| listing.header.cwd == cwd || (is_own && !listing.header.cwd.is_dir()))
+}
+
+/// As [`list`], for every working folder. `dir` is the folder for new sessions.
+pub fn list_all(dir: &Path) -> impl Iterator<Item = Listing> + Send + use<> {
+    let is_default = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"--"));
+    newest_first(match dir.parent().filter(|root| is_default && root.ends_with("sessions")) {
+        Some(root) => children(root).iter().flat_map(|folder| children(folder)).collect(),
+        None => children(dir),
+    })
+}
+
+pub fn latest(dir: &Path, cwd: &Path) -> Option<PathBuf> {
+    list(dir, cwd).next().map(|listing| listing.path)
+}
+
+/// The session of `cwd` that has exactly this id.
+pub fn find_id(dir: &Path, cwd: &Path, id: &str) -> Option<PathBuf> {
+    list(dir, cwd).find(|listing| listing.header.id == id).map(|listing| listing.path)
+}
+
+fn children(dir: &Path) -> Vec<PathBuf> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|child| child.path()).collect()
+}
+
+fn newest_first(paths: Vec<PathBuf>) -> impl Iterator<Item = Listing> + Send {
+    let sessions = paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    let mut dated: Vec<_> =
+        sessions.filter_map(|path| Some(Reverse((path.metadata().ok()?.modified().ok()?, path)))).collect();
+    dated.sort_unstable();
+    dated
+        .into_iter()
+        .filter_map(|Reverse((modified, path))| Some(Listing { header: Store::open(&path).ok()?.0, path, modified }))
+}
+
+impl Listing {
+    /// Indexes the file.
+    pub fn summary(&self) -> Summary {
+        let Ok(session) = Session::read(&self.path) else { return Summary::default() };
+        let said = session.entries().iter().filter(|entry| entry.kind() == Kind::User);
+        let opening = said.filter_map(|entry| entry.peek_message()).find_map(|message| {
+            let text: String = message.text().trim().chars().take(300).collect();
+            (!text.is_empty()).then_some(text)
+        });
+        let messages = session.entries().iter().filter(|entry| entry.kind().is_conversation()).count();
+        Summary { name: session.name(), opening: opening.unwrap_or_default(), messages }
+    }
+
+    /// All that the user and the model said, for searching.
+    pub fn text(&self) -> String {
+        let Ok(session) = Session::read(&self.path) else { return String::new() };
+        let said = session.entries().iter().filter(|entry| matches!(entry.kind(), Kind::User | Kind::Assistant));
+        said.filter_map(|entry| entry.peek_message())
+            .fold(String::new(), |text, message| text + &*message.text() + "\n")
+    }
+}
+
+/// Copies a session into `dir` with its id and working folder, and gives the copy's path. Nothing is overwritten.
+pub fn import(path: &Path, dir: &Path) -> Result<PathBuf> {
+    let session = Session::read(path)?;
+    let wanted = file_in(dir, &session.header);
+    if path.canonicalize()?.parent() == dir.canonicalize().ok().as_deref() {
+        return Ok(std::path::absolute(path)?);
+    }
+    let mut copy = wanted.clone();
+    for number in 2.. {
+        if copy.symlink_metadata().is_err() {
+            break;
+        }
+        copy = wanted.with_extension(format!("{number}.jsonl"));
+    }
+    if let Err(refusal) = Writer::new(copy.clone(), &session.header).write(session.entries()) {
+        if matches!(refusal, Refusal::Io(_)) {
+            _ = fs::remove_file(&copy);
+        }
+        bail!("{} {refusal}", copy.display());
+    }
+    Ok(copy)
+}
+
+/// Names a session that is not open.
+pub fn rename(path: &Path, name: &str) -> Result<()> {
+    drop(Held::open(path).map_err(|refusal| anyhow!("that session {refusal}"))?);
+    let mut session = Session::open(path)?;
+    session.append(Body::SessionInfo { name: Some(name.into()) });
+    session.failure.take().map_or(Ok(()), |failure| Err(anyhow!(failure)))
+}
