@@ -248,7 +248,7 @@ impl BashExecution {
             _ => {}
         }
         match &self.full_output_path {
-            Some(path) if self.truncated => text + &format!("\nThat is the end of the output; the rest is in {path}."),
+            Some(path) if self.truncated => format!("{text}\nThat is the end of the output; the rest is in {path}."),
             None if self.truncated => text + "\nThat is only the end of the output.",
             _ => text,
         }
