@@ -3,11 +3,13 @@
 use std::{
     cmp::Reverse,
     fs,
+    io::ErrorKind,
     path::{Path, PathBuf},
+    process::{Command, Stdio},
     time::SystemTime,
 };
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::{
     Body, Header, Kind, Session,
@@ -15,6 +17,7 @@ use super::{
     store::Store,
     writer::{Held, Refusal, Writer},
 };
+use crate::config::Config;
 
 /// The longest name that file systems allow, less the dashes around it.
 const FOLDER_NAME_LIMIT: usize = 251;
@@ -43,6 +46,18 @@ pub enum Found {
     Here(PathBuf),
     /// Among those of another working folder.
     Elsewhere(Box<Listing>),
+}
+
+/// The folder for new sessions. `flag` is `--session-dir`.
+pub fn dir_for(config: &Config, flag: Option<&Path>) -> PathBuf {
+    let dirs = &config.dirs;
+    let flag = flag.map(Path::to_string_lossy);
+    let chosen =
+        flag.as_deref().or(config.env.get("PI_CODING_AGENT_SESSION_DIR")).or(config.settings.session_dir.as_deref());
+    match chosen.filter(|dir| !dir.is_empty()) {
+        Some(dir) => dirs.expand(dir, &dirs.cwd),
+        None => dirs.agent.join("sessions").join(folder_name(&dirs.cwd)),
+    }
 }
 
 fn folder_name(cwd: &Path) -> String {
@@ -74,6 +89,32 @@ pub fn latest(dir: &Path, cwd: &Path) -> Option<PathBuf> {
 /// The session of `cwd` that has exactly this id.
 pub fn find_id(dir: &Path, cwd: &Path, id: &str) -> Option<PathBuf> {
     list(dir, cwd).find(|listing| listing.header.id == id).map(|listing| listing.path)
+}
+
+/// Finds the session that a user means by a path, an id or the start of an id.
+pub fn find(config: &Config, dir: &Path, typed: &str) -> Result<Found> {
+    let cwd = &config.dirs.cwd;
+    if typed.contains('/') || typed.ends_with(".jsonl") {
+        return Ok(Found::Here(config.dirs.expand(typed, cwd)));
+    }
+    if let Some(listing) = by_id(list(dir, cwd), typed)? {
+        return Ok(Found::Here(listing.path));
+    }
+    let elsewhere =
+        by_id(list_all(dir), typed)?.with_context(|| format!("no session has an id that starts with {typed:?}"))?;
+    Ok(Found::Elsewhere(elsewhere.into()))
+}
+
+fn by_id(listings: impl Iterator<Item = Listing>, start: &str) -> Result<Option<Listing>> {
+    let mut found: Vec<_> = listings.filter(|listing| listing.header.id.starts_with(start)).collect();
+    if let Some(exact) = found.iter().position(|listing| listing.header.id == start) {
+        return Ok(Some(found.swap_remove(exact)));
+    }
+    if let [first, second, ..] = &found[..] {
+        let (count, first, second) = (found.len(), &first.header.id, &second.header.id);
+        bail!("{count} sessions have ids that start with {start:?}, such as {first} and {second}; give more of the id");
+    }
+    Ok(found.pop())
 }
 
 fn children(dir: &Path) -> Vec<PathBuf> {
@@ -141,4 +182,23 @@ pub fn rename(path: &Path, name: &str) -> Result<()> {
     let mut session = Session::open(path)?;
     session.append(Body::SessionInfo { name: Some(name.into()) });
     session.failure.take().map_or(Ok(()), |failure| Err(anyhow!(failure)))
+}
+
+/// Removes a session that is not open, with the `trash` program if there is one. Says whether that was used.
+pub fn delete(config: &Config, path: &Path) -> Result<bool> {
+    let _held = match Held::open(path) {
+        Err(refusal @ Refusal::Busy) => bail!("that session {refusal}"),
+        held => held.ok(),
+    };
+    let mut trash = Command::new("trash");
+    trash.arg(std::path::absolute(path)?).env_clear().envs(config.env.iter()).stdin(Stdio::null());
+    match trash.output() {
+        Ok(output) if output.status.success() => Ok(true),
+        Ok(output) => bail!("trash failed: {}", String::from_utf8_lossy(&output.stderr).trim()),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            fs::remove_file(path).with_context(|| format!("cannot delete {}", path.display()))?;
+            Ok(false)
+        }
+        Err(error) => Err(error).context("cannot run trash"),
+    }
 }

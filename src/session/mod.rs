@@ -14,6 +14,7 @@ mod index;
 mod json;
 mod legacy;
 mod open;
+mod outline;
 mod stats;
 mod store;
 mod tree;
@@ -28,8 +29,9 @@ use anyhow::{Context, Result};
 pub use body::{Body, Kind};
 pub use context::{Item, load_all, map_parallel};
 pub use entry::Entry;
-pub use folder::{Found, Listing, Summary, find_id, import, latest, list, list_all, rename};
+pub use folder::{Found, Listing, Summary, delete, dir_for, find, find_id, import, latest, list, list_all, rename};
 pub use header::{Header, Origin, check_id};
+pub use outline::{Digest, Run, Spent, grouped, one_line};
 pub use stats::Stats;
 use store::Store;
 use tree::Tree;
@@ -119,6 +121,7 @@ impl Session {
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             header: self.header.clone(),
+            path: self.file().map(Into::into),
             name: self.name(),
             entries: self.tree.entries.clone(),
             parents: self.tree.parents.clone(),
@@ -168,6 +171,11 @@ impl Session {
     pub fn take_notices(&mut self) -> Vec<String> {
         self.notices.extend(self.store.as_ref().and_then(|store| store.take_notice()));
         std::mem::take(&mut self.notices)
+    }
+
+    /// The file that has its entries now.
+    fn file(&self) -> Option<&Path> {
+        self.path().filter(|path| path.exists()).or(self.store.as_ref().map(|store| &*store.path))
     }
 
     fn save(&mut self) {

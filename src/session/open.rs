@@ -95,7 +95,7 @@ impl Session {
 
     fn derive(&self, cwd: &Path, id: Option<String>, tree: Tree, branch: Vec<Entry>) -> Result<Self> {
         id.as_deref().map(check_id).transpose()?;
-        let parent = self.path().filter(|path| path.exists()).or(self.store.as_ref().map(|store| &*store.path));
+        let parent = self.file();
         let mut session = Self::with(Header::new(cwd, Origin { id, parent: parent.map(Into::into) }), tree, branch);
         session.store = self.store.clone();
         Ok(session)

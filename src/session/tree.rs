@@ -1,6 +1,6 @@
 //! Entries and their links.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use super::{Body, Entry, Header, Kind};
 
@@ -28,6 +28,8 @@ pub struct Label {
 #[derive(Clone)]
 pub struct Snapshot {
     pub header: Header,
+    /// Its file, if it has one.
+    pub path: Option<PathBuf>,
     pub name: Option<String>,
     /// Each parent before its children.
     pub entries: Vec<Entry>,
