@@ -1,1 +1,104 @@
-//! Token estimates.
+//! Token counts without a tokenizer: each byte costs by its class, and so does the start of each run of one class.
+//!
+//! The weights are a least-squares fit to OpenAI's o200k vocabulary; docs/prompts.md has the errors.
+
+use serde_json::Value;
+
+use crate::chat::{Content, Message, ToolSpec};
+
+/// What vendors add around each message, call and declaration.
+const FRAMING: u64 = 4;
+/// A screenshot after resizing. Vendors charge from about 800 to 1,600.
+const IMAGE: u64 = 1200;
+
+/// A longer text is judged by this many evenly spread windows, so that its cost stays flat.
+const WINDOWS: usize = 64;
+const WINDOW: usize = 256;
+
+/// Hundredths of a token: for each byte of a class, and for each run of it. Beyond ASCII, a character goes by its
+/// first byte.
+const WEIGHTS: [(u8, u8); 14] = [
+    (5, 70),  // lower case
+    (25, 40), // upper case
+    (35, 90), // digits
+    (0, 5),   // spaces
+    (10, 80), // line ends and tabs
+    (20, 50), // punctuation
+    (0, 0),   // the later bytes of a character
+    (70, 0),  // accented Latin
+    (28, 0),  // Greek, Cyrillic, Hebrew, Arabic
+    (45, 0),  // Indic, Thai
+    (90, 0),  // symbols
+    (70, 0),  // kana, CJK punctuation, Hangul
+    (80, 0),  // Han
+    (200, 0), // emoji
+];
+
+const CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        classes[byte] = match byte as u8 {
+            b'a'..=b'z' => 0,
+            b'A'..=b'Z' => 1,
+            b'0'..=b'9' => 2,
+            b' ' => 3,
+            b'\n' | b'\r' | b'\t' => 4,
+            0..=0x7f => 5,
+            0x80..=0xbf => 6,
+            0xc0..=0xcd => 7,
+            0xce..=0xdf => 8,
+            0xe0..=0xe1 => 9,
+            0xe2 | 0xee..=0xef => 10,
+            0xe3 | 0xea..=0xed => 11,
+            0xe4..=0xe9 => 12,
+            0xf0.. => 13,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+pub fn text(text: &str) -> u64 {
+    let bytes = text.as_bytes();
+    if bytes.len() <= WINDOWS * WINDOW {
+        return hundredths(b' ', bytes).div_ceil(100);
+    }
+    let windows = bytes.chunks_exact(bytes.len() / WINDOWS).take(WINDOWS);
+    let sampled: u64 = windows.map(|chunk| hundredths(chunk[0], &chunk[1..WINDOW])).sum();
+    sampled * bytes.len() as u64 / (WINDOWS * (WINDOW - 1) * 100) as u64
+}
+
+fn hundredths(before: u8, bytes: &[u8]) -> u64 {
+    let mut last = CLASSES[usize::from(before)];
+    let cost = |byte: &u8| {
+        let class = CLASSES[usize::from(*byte)];
+        let (each, run) = WEIGHTS[usize::from(class)];
+        u64::from(each) + u64::from(run) * u64::from(std::mem::replace(&mut last, class) != class)
+    };
+    bytes.iter().map(cost).sum()
+}
+
+/// The message as a model gets it; 0 for one that is never sent.
+pub fn message(message: &Message) -> u64 {
+    let block = |block: &Content| match block {
+        Content::Text { text: words, .. } | Content::Thinking { thinking: words, .. } => text(words),
+        Content::Image(_) => IMAGE,
+        Content::ToolCall(call) => FRAMING + text(&call.name) + json(&call.arguments),
+        Content::Unknown => 0,
+    };
+    message.for_model().map_or(0, |message| FRAMING + message.content().iter().map(block).sum::<u64>())
+}
+
+pub fn tool(tool: &ToolSpec) -> u64 {
+    FRAMING + text(&tool.name) + text(&tool.description) + json(&tool.parameters)
+}
+
+/// The punctuation between two items, such as `":"`, is about one token.
+fn json(value: &Value) -> u64 {
+    match value {
+        Value::String(string) => text(string),
+        Value::Array(items) => 1 + items.iter().map(|item| json(item) + 1).sum::<u64>(),
+        Value::Object(fields) => 1 + fields.iter().map(|(name, field)| text(name) + json(field) + 2).sum::<u64>(),
+        _ => 1,
+    }
+}
