@@ -8,12 +8,13 @@ mod tests;
 mod wrap;
 
 use ratatui::{
-    buffer::{Buffer, CellWidth},
+    buffer::Buffer,
     layout::Rect,
     style::Style,
     text::{Line, Span},
 };
 use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
 
 pub use ansi::ansi;
 pub use clean::clean;
@@ -34,7 +35,7 @@ pub fn cells(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
             [b' '..=b'~'] | [b' '..=b'~', 0..0x80, ..] => (&rest[..1], 1),
             _ => {
                 let grapheme = rest.graphemes(true).next()?;
-                (grapheme, if grapheme.contains(char::is_control) { 0 } else { grapheme.cell_width().into() })
+                (grapheme, if grapheme.contains(char::is_control) { 0 } else { grapheme.width() })
             }
         };
         at += grapheme.len();

@@ -115,7 +115,8 @@ pub struct Library {
 impl Library {
     pub fn read(config: &Config) -> Self {
         let mut library = Self { files: Vec::new(), problems: Vec::new() };
-        for found in config.resources(Kind::Themes).found {
+        // Bundled themes are parsed only when they are asked for.
+        for found in config.resources(Kind::Themes).found.iter().filter(|found| bundled::at(&found.path).is_none()) {
             match File::read(&found.path) {
                 Ok(file) => library.files.push(file),
                 Err(problem) => library.problems.push(problem),
