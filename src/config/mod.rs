@@ -4,6 +4,7 @@
 
 pub mod bundled;
 mod env;
+mod packages;
 mod problem;
 mod read;
 mod resources;
@@ -14,16 +15,19 @@ mod write;
 
 use std::{
     collections::BTreeMap,
+    fs,
+    os::unix::fs::FileTypeExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::trust::Project;
 pub use self::{
     env::{Dirs, Env},
+    packages::{NOT_INSTALLED, Package},
     problem::Problem,
     read::{overlay, read_document, read_optional, read_pair, read_required, read_text},
     resources::{Kind, Resource, Resources},
@@ -48,6 +52,8 @@ pub struct Flags {
     pub prompts: Vec<String>,
     pub themes: Vec<String>,
     pub no_extensions: bool,
+    /// Keeps the bundled `mcp` script off, whatever names it.
+    pub no_mcp: bool,
     pub no_skills: bool,
     pub no_prompts: bool,
     pub no_themes: bool,
@@ -92,11 +98,12 @@ pub struct Config {
     pub settings: Settings,
     /// The user's, then the project's trusted ones, outermost first.
     pub layers: Vec<Layer>,
-    /// What is wrong in the settings and in trust.json.
+    /// What is wrong in the settings, trust.json and the declared packages.
     pub problems: Vec<Problem>,
     pub trust: Trust,
     project: Project,
     files: Vec<SettingsFile>,
+    packages: Vec<Package>,
     /// Dotted keys that were set for this run, oldest first.
     overrides: Vec<(String, Value)>,
     merged: Value,
@@ -105,7 +112,13 @@ pub struct Config {
 
 impl Config {
     /// Fails only when there is no working or home folder; what is wrong in a file is among the `problems`.
-    pub fn load(env: Env, flags: Flags) -> Result<Self> {
+    pub fn load(env: Env, mut flags: Flags) -> Result<Self> {
+        // A pipe, as from `<(command)`, can be read only once.
+        for value in flags.system_prompt.iter_mut().chain(&mut flags.append_system_prompt) {
+            if fs::metadata(&value).is_ok_and(|about| about.file_type().is_fifo()) {
+                *value = fs::read_to_string(&value).with_context(|| format!("cannot read {value}"))?;
+            }
+        }
         let empty = Self {
             dirs: Dirs::locate(&env, &flags)?,
             env,
@@ -116,6 +129,7 @@ impl Config {
             trust: Trust::NotNeeded,
             project: Project::default(),
             files: Vec::new(),
+            packages: Vec::new(),
             overrides: Vec::new(),
             merged: Value::Null,
             discovered: BTreeMap::new(),
@@ -135,6 +149,7 @@ impl Config {
             next.add_layer(Layer { dir: place.dir.clone(), scope: Scope::Project }, &self.files);
         }
         (next.trust, next.project) = (project.trust(), project);
+        next.find_packages();
         let (before, after) = (merge(&self.files), merge(&next.files));
         next.overrides.retain(|(key, _)| lookup(&before, key) == lookup(&after, key));
         next.settle()
@@ -166,7 +181,7 @@ impl Config {
     /// The paths whose change calls for [`Self::reload`].
     pub fn watched(&self) -> Vec<PathBuf> {
         let settings = self.layers.iter().flat_map(Layer::settings_paths);
-        settings.chain(self.project.watched(&self.dirs)).collect()
+        settings.chain(self.project.watched(&self.dirs)).chain(self.watched_for_packages()).collect()
     }
 
     /// All that is set, without defaults, and with the keys that only scripts know.

@@ -22,7 +22,16 @@ const STALE_LOCK: Duration = Duration::from_secs(30);
 
 /// Changes a JSON file that only the user may read, such as auth.json. One that does not parse is left alone.
 pub fn update_private_json<T>(path: &Path, change: impl FnOnce(&mut Object) -> Result<T>) -> Result<T> {
-    update(path, Some(0o600), || {
+    update_json(path, Some(0o600), change)
+}
+
+/// Without a `mode` the file keeps the one that it has.
+pub(super) fn update_json<T>(
+    path: &Path,
+    mode: Option<u32>,
+    change: impl FnOnce(&mut Object) -> Result<T>,
+) -> Result<T> {
+    update(path, mode, || {
         let mut object = read_object(path)?;
         let answer = change(&mut object)?;
         Ok((serde_json::to_string_pretty(&object)? + "\n", answer))

@@ -18,20 +18,20 @@ const WINDOW: usize = 256;
 /// Hundredths of a token: for each byte of a class, and for each run of it. Beyond ASCII, a character goes by its
 /// first byte.
 const WEIGHTS: [(u8, u8); 14] = [
-    (5, 70),  // lower case
-    (25, 40), // upper case
-    (35, 90), // digits
-    (0, 5),   // spaces
-    (10, 80), // line ends and tabs
-    (20, 50), // punctuation
-    (0, 0),   // the later bytes of a character
-    (70, 0),  // accented Latin
-    (28, 0),  // Greek, Cyrillic, Hebrew, Arabic
-    (45, 0),  // Indic, Thai
-    (90, 0),  // symbols
-    (70, 0),  // kana, CJK punctuation, Hangul
-    (80, 0),  // Han
-    (200, 0), // emoji
+    (11, 29),  // lower case
+    (27, 18),  // upper case
+    (30, 192), // digits
+    (3, 16),   // spaces
+    (3, 93),   // line ends and tabs
+    (11, 66),  // punctuation
+    (0, 0),    // the later bytes of a character
+    (58, 0),   // accented Latin
+    (27, 0),   // Greek, Cyrillic, Hebrew, Arabic
+    (38, 0),   // Indic, Thai
+    (96, 0),   // symbols
+    (66, 0),   // kana, CJK punctuation, Hangul
+    (72, 0),   // Han
+    (222, 0),  // emoji
 ];
 
 const CLASSES: [u8; 256] = {
@@ -102,3 +102,6 @@ fn json(value: &Value) -> u64 {
         _ => 1,
     }
 }
+
+#[cfg(test)]
+mod tests;

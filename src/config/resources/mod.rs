@@ -2,7 +2,9 @@
 //!
 //! The order is bundled, packages, user, project, command line; where names clash, the later should win.
 
+mod builtin;
 mod filter;
+mod package;
 mod walk;
 
 use std::{
@@ -14,17 +16,14 @@ use std::{
 
 use serde_json::Value;
 
+pub(super) use self::package::is_package;
 use self::{
     filter::{Filter, is_glob, is_plain},
     walk::{Reach, walk},
 };
-use super::{Config, Layer, Problem, Scope, bundled};
-use crate::chat::did_you_mean;
+use super::{Config, Layer, Package, Problem, Scope, bundled};
 
-/// The scripts that the agent cannot do without.
-const ALWAYS_ON: [&str; 2] = ["context", "compaction"];
-/// Pi's own built-in extensions, which its settings may name.
-const PI_BUILTINS: [&str; 3] = ["llama.cpp", "codemode", "tool-search"];
+/// What Pi loads as an extension; package.json stands for a folder that it describes.
 const PI_EXTENSIONS: [&str; 6] = ["ts", "js", "mjs", "cjs", "mts", "json"];
 
 /// Each is named as its folder and its setting are.
@@ -80,17 +79,26 @@ impl Config {
     pub fn resources(&self, kind: Kind) -> Resources {
         let flags = &self.flags;
         let (off, named) = match kind {
-            Kind::Extensions => (flags.no_extensions, &flags.extensions),
+            Kind::Extensions => (flags.no_extensions, &Vec::new()),
             Kind::Skills => (flags.no_skills, &flags.skills),
             Kind::Prompts => (flags.no_prompts, &flags.prompts),
             Kind::Themes => (flags.no_themes, &flags.themes),
         };
         let mut search = Search { config: self, kind, out: Resources::default() };
         search.bundled(off);
+        let (tried, declared): (Vec<_>, Vec<_>) =
+            self.loaded_packages().partition(|one| one.layer.scope == Scope::Temporary);
         if !off {
-            search.layers();
+            search.layers(&declared);
         }
-        for entry in named.iter().filter(|entry| kind != Kind::Extensions || !entry.starts_with(bundled::PREFIX)) {
+        for entry in &flags.extensions {
+            match tried.iter().find(|package| package.entry.source == *entry) {
+                Some(package) => search.package(package),
+                None if kind != Kind::Extensions || entry.starts_with(bundled::PREFIX) => {}
+                None => search.entry(entry, &self.dirs.cwd, Scope::Temporary),
+            }
+        }
+        for entry in named {
             search.entry(entry, &self.dirs.cwd, Scope::Temporary);
         }
         for path in self.discovered.get(&kind).into_iter().flatten() {
@@ -149,59 +157,15 @@ impl Search<'_> {
         self.out.found.extend(tail.into_iter().filter(|resource| keep(&resource.path)));
     }
 
-    fn bundled(&mut self, off: bool) {
-        let config = self.config;
-        let scripts = self.kind == Kind::Extensions;
-        let mut paths: Vec<&str> = match self.kind {
-            Kind::Extensions => ALWAYS_ON.into(),
-            Kind::Skills | Kind::Prompts if off => Vec::new(),
-            Kind::Skills => {
-                bundled::list("skills").map(|(path, _)| path).filter(|p| p.ends_with("/SKILL.md")).collect()
-            }
-            kind => bundled::list(kind.name()).map(|(path, _)| path).collect(),
-        };
-        let set = config.layers.iter().filter(|_| !off).flat_map(|layer| config.entries(layer, self.kind));
-        for entry in set.chain(config.flags.extensions.iter().filter(|_| scripts).map(String::as_str)) {
-            let Some((sign, name)) = entry.split_once(bundled::PREFIX) else { continue };
-            match sign {
-                "-" | "!" if !(scripts && ALWAYS_ON.contains(&name)) => {
-                    paths.retain(|path| name != "*" && !Path::new(path).iter().any(|part| stem(part) == name));
-                    paths.splice(..0, ALWAYS_ON.into_iter().filter(|_| scripts && name == "*"));
-                }
-                "" | "+" if scripts && !paths.contains(&name) && !PI_BUILTINS.contains(&name) => paths.push(name),
-                _ => {}
-            }
-        }
-        for name in paths {
-            let path = PathBuf::from(format!("{}{name}", bundled::PREFIX));
-            let ejected = (scripts && !off).then(|| self.ejected(name)).flatten();
-            if let Some(ejected) = ejected {
-                self.add([ejected], Scope::User);
-            } else if bundled::at(&path).is_some() {
-                self.add([path], Scope::Bundled);
-            } else if !ALWAYS_ON.contains(&name) {
-                let hint = did_you_mean(name, bundled::scripts().map(|(name, _)| name));
-                self.out.problems.push(Problem::new(path, format!("no bundled script has this name{hint}")));
-            }
-        }
-    }
-
-    /// The user's script that takes the place of a bundled one.
-    fn ejected(&self, name: &str) -> Option<PathBuf> {
-        let (config, user) = (self.config, &self.config.layers[0]);
-        let paths = [".lua", ".rhai", "/init.lua"].map(|end| user.dir.join(format!("extensions/{name}{end}")));
-        let wanted = |path: &Path| self.filter(user).verdict(path) != Some(false);
-        paths.into_iter().find(|path| path.is_file() && wanted(path) && !config.flags.no_extensions)
-    }
-
     fn filter(&self, layer: &Layer) -> Filter {
         let entries = self.config.entries(layer, self.kind).filter(|entry| !is_plain(entry));
         Filter::new(entries, &layer.dir, &self.config.dirs)
     }
 
-    fn layers(&mut self) {
+    fn layers(&mut self, packages: &[&Package]) {
         let (config, kind) = (self.config, self.kind);
         let start = self.out.found.len();
+        packages.iter().for_each(|package| self.package(package));
         if kind == Kind::Skills {
             self.folder(&config.dirs.home.join(".agents/skills"), Reach::Agents, Scope::User);
         }
@@ -271,15 +235,15 @@ impl Search<'_> {
             false
         });
         let is_mcp = |resource: &Resource| crate::chat::Owner::file(&resource.path).name() == "mcp";
-        if self.kind == Kind::Extensions && !self.config.flags.no_extensions && !out.found.iter().any(is_mcp) {
+        if self.kind == Kind::Extensions
+            && !self.config.flags.no_extensions
+            && !self.config.flags.no_mcp
+            && !out.found.iter().any(is_mcp)
+        {
             let files = self.config.layers.iter().map(|layer| layer.dir.join("mcp.json")).filter(|path| path.exists());
             let why = "its servers are off; add \"builtin:mcp\" to the `extensions` setting to use them";
             out.skipped.extend(files.map(|path| Problem::new(path, why)));
         }
         self.out
     }
-}
-
-fn stem(name: &std::ffi::OsStr) -> &std::ffi::OsStr {
-    Path::new(name).file_stem().unwrap_or(name)
 }

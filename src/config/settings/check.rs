@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Pi's keys that mean nothing here. They are passed over in silence, since Pi may share the file.
-const PI_ONLY: &[&str] = &[
+pub(super) const PI_ONLY: &[&str] = &[
     "$schema",
     "cacheWarming",
     "codemode",

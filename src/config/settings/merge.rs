@@ -15,22 +15,21 @@ pub fn merge(files: &[SettingsFile]) -> Object {
     let mut merged = Object::new();
     for file in files {
         let mut values = file.values.clone();
-        for (key, value) in &mut values {
+        for (key, value) in values.iter_mut().filter(|(key, value)| adds_up(key, value)) {
             let (Some(Value::Array(below)), Value::Array(above)) = (merged.get(key), value) else { continue };
-            if ADDITIVE.contains(&key.as_str()) {
-                above.splice(..0, below.clone());
-            } else if key == "defaultTools" && only_changes(above) {
-                let none = USUAL_TOOLS.iter().filter(|_| below.is_empty()).map(|name| format!("-{name}").into());
-                above.splice(..0, below.iter().cloned().chain(none));
-            }
+            let no_tools = USUAL_TOOLS.iter().filter(|_| key == "defaultTools" && below.is_empty());
+            above.splice(..0, below.iter().cloned().chain(no_tools.map(|name| format!("-{name}").into())));
         }
         overlay(&mut merged, values);
     }
     merged
 }
 
-fn only_changes(tools: &[Value]) -> bool {
-    !tools.is_empty() && tools.iter().filter_map(Value::as_str).all(|name| name.starts_with(['+', '-']))
+/// Whether a value joins the one before it. A list of tools does when it has only `+name` and `-name`.
+pub(super) fn adds_up(key: &str, value: &Value) -> bool {
+    let is_change = |tool: &Value| tool.as_str().is_some_and(|name| name.starts_with(['+', '-']));
+    let only_changes = |tools: &Vec<Value>| !tools.is_empty() && tools.iter().all(is_change);
+    ADDITIVE.contains(&key) || (key == "defaultTools" && value.as_array().is_some_and(only_changes))
 }
 
 /// The value under a key such as `compaction.enabled`.

@@ -4,6 +4,7 @@ mod check;
 mod choices;
 mod groups;
 mod merge;
+mod report;
 mod save;
 
 use std::collections::BTreeMap;
@@ -14,9 +15,9 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::{
     check::{SettingsFile, check_override},
     merge::{lookup, merge, nest},
-    save::save,
+    save::{save, to_toml},
 };
-pub use self::{choices::*, groups::*};
+pub use self::{choices::*, groups::*, report::Effective};
 use crate::chat::{Object, ThinkingLevel};
 
 /// What settings.toml and settings.json may hold.

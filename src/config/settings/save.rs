@@ -14,12 +14,16 @@ pub fn save(path: &Path, dotted: &str, value: &Value) -> Result<()> {
     update_toml(path, |document| set(document.as_table_mut(), &names(dotted), value))
 }
 
+pub fn to_toml(value: &Value) -> Result<toml_edit::Value> {
+    Ok(toml::Value::try_from(value)?.to_string().parse()?)
+}
+
 fn set(table: &mut dyn TableLike, names: &[&str], value: &Value) -> Result<()> {
     match names {
         [] => {}
         [name] if value.is_null() => drop(table.remove(name)),
         [name] => {
-            let mut new: toml_edit::Value = toml::Value::try_from(value)?.to_string().parse()?;
+            let mut new = to_toml(value)?;
             match table.get_mut(name) {
                 Some(Item::Value(old)) => {
                     *new.decor_mut() = old.decor().clone();

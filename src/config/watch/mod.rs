@@ -4,6 +4,8 @@
 //! of their own paths.
 
 mod targets;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::{
