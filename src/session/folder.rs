@@ -1,9 +1,9 @@
 //! Where sessions are kept, and finding them there.
 
 use std::{
-    cmp::Reverse,
-    fs,
-    io::ErrorKind,
+    fs::{self, DirBuilder, Metadata},
+    io::{self, ErrorKind},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     time::SystemTime,
@@ -15,7 +15,7 @@ use super::{
     Body, Header, Kind, Session,
     open::file_in,
     store::Store,
-    writer::{Held, Refusal, Writer},
+    writer::{Held, Refusal},
 };
 use crate::config::Config;
 
@@ -27,6 +27,7 @@ const FOLDER_NAME_LIMIT: usize = 251;
 pub struct Listing {
     pub path: PathBuf,
     pub modified: SystemTime,
+    pub size: u64,
     pub header: Header,
 }
 
@@ -75,11 +76,16 @@ pub fn list(dir: &Path, cwd: &Path) -> impl Iterator<Item = Listing> + Send + us
 
 /// As [`list`], for every working folder. `dir` is the folder for new sessions.
 pub fn list_all(dir: &Path) -> impl Iterator<Item = Listing> + Send + use<> {
-    let is_default = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"--"));
-    newest_first(match dir.parent().filter(|root| is_default && root.ends_with("sessions")) {
+    newest_first(match default_root(dir) {
         Some(root) => children(root).iter().flat_map(|folder| children(folder)).collect(),
         None => children(dir),
     })
+}
+
+/// The folder above `dir`, unless the user chose `dir` for the sessions of all working folders.
+fn default_root(dir: &Path) -> Option<&Path> {
+    let is_default = dir.file_name()?.as_encoded_bytes().starts_with(b"--");
+    dir.parent().filter(|root| is_default && root.ends_with("sessions"))
 }
 
 pub fn latest(dir: &Path, cwd: &Path) -> Option<PathBuf> {
@@ -123,15 +129,16 @@ fn children(dir: &Path) -> Vec<PathBuf> {
 
 fn newest_first(paths: Vec<PathBuf>) -> impl Iterator<Item = Listing> + Send {
     let sessions = paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-    let mut dated: Vec<_> =
-        sessions.filter_map(|path| Some(Reverse((path.metadata().ok()?.modified().ok()?, path)))).collect();
-    dated.sort_unstable();
-    dated
-        .into_iter()
-        .filter_map(|Reverse((modified, path))| Some(Listing { header: Store::open(&path).ok()?.0, path, modified }))
+    let mut dated: Vec<_> = sessions.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
+    dated.sort_unstable_by(|a, b| (b.0.modified().ok(), &b.1).cmp(&(a.0.modified().ok(), &a.1)));
+    dated.into_iter().filter_map(|(metadata, path)| Listing::new(path, &metadata).ok())
 }
 
 impl Listing {
+    fn new(path: PathBuf, metadata: &Metadata) -> Result<Self> {
+        Ok(Self { header: Store::open(&path)?.0, path, modified: metadata.modified()?, size: metadata.len() })
+    }
+
     /// Indexes the file.
     pub fn summary(&self) -> Summary {
         let Ok(session) = Session::read(&self.path) else { return Summary::default() };
@@ -153,27 +160,32 @@ impl Listing {
     }
 }
 
-/// Copies a session into `dir` with its id and working folder, and gives the copy's path. Nothing is overwritten.
-pub fn import(path: &Path, dir: &Path) -> Result<PathBuf> {
+/// Copies a session, with its id, to those of its own working folder. Nothing is overwritten.
+/// `dir` is the folder for new sessions, which takes it if its working folder is gone.
+pub fn import(path: &Path, dir: &Path) -> Result<Listing> {
     let session = Session::read(path)?;
-    let wanted = file_in(dir, &session.header);
+    let own = default_root(dir).filter(|_| session.cwd().is_dir()).map(|root| root.join(folder_name(session.cwd())));
+    let dir = own.as_deref().unwrap_or(dir);
     if path.canonicalize()?.parent() == dir.canonicalize().ok().as_deref() {
-        return Ok(std::path::absolute(path)?);
+        return Listing::new(path.into(), &path.metadata()?);
     }
-    let mut copy = wanted.clone();
-    for number in 2.. {
-        if copy.symlink_metadata().is_err() {
-            break;
-        }
-        copy = wanted.with_extension(format!("{number}.jsonl"));
-    }
-    if let Err(refusal) = Writer::new(copy.clone(), &session.header).write(session.entries()) {
-        if matches!(refusal, Refusal::Io(_)) {
-            _ = fs::remove_file(&copy);
-        }
-        bail!("{} {refusal}", copy.display());
-    }
-    Ok(copy)
+    let wanted = file_in(dir, &session.header);
+    let mut names =
+        std::iter::once(wanted.clone()).chain((2..).map(|number| wanted.with_extension(format!("{number}.jsonl"))));
+    let copy = names.find(|name| name.symlink_metadata().is_err()).context("no name is free")?;
+    // Byte for byte, so that damaged lines are still there to be rescued.
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .with_context(|| format!("cannot make {}", dir.display()))?;
+    let write = || {
+        let mut fresh = tempfile::NamedTempFile::new_in(dir)?;
+        io::copy(&mut fs::File::open(path)?, &mut fresh)?;
+        fresh.persist_noclobber(&copy)?.metadata()
+    };
+    let metadata: io::Result<_> = write();
+    Listing::new(copy.clone(), &metadata.with_context(|| format!("cannot write {}", copy.display()))?)
 }
 
 /// Names a session that is not open.

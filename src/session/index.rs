@@ -82,22 +82,25 @@ impl Lines {
 /// A missing entry gets a stand-in, which hangs where the entry did if that is known, and else from the line before.
 fn mend(lines: &Lines, timestamp: i64) -> (Tree, Vec<&'static str>) {
     // Of lines with one id, the last counts.
-    let mut waiting: HashMap<&str, &Entry> = lines.entries.iter().map(|entry| (entry.id(), entry)).collect();
+    let by_id = |entry: &Entry| (entry.shared_id().clone(), entry.clone());
+    let mut waiting: HashMap<_, _> = lines.entries.iter().map(by_id).collect();
     let mut tree = Tree::default();
     let (mut missing, mut looped) = (false, false);
     let mut previous: Option<Arc<str>> = None;
     for entry in &lines.entries {
         // The entry and those of its ancestors that are not yet in the tree, youngest first.
-        let mut chain: Vec<Entry> = waiting.remove(entry.id()).into_iter().cloned().collect();
+        let mut chain: Vec<Entry> = waiting.remove(entry.id()).into_iter().collect();
         let mut met: HashSet<_> = chain.iter().map(|entry| entry.shared_id().clone()).collect();
         while let Some(id) = chain.last().and_then(Entry::parent_id).filter(|id| tree.position(id).is_none()) {
             if !met.insert(id.into()) {
                 looped = true;
-                let cut = chain.pop().map(|oldest| oldest.with_parent(previous.clone()));
-                chain.extend(cut);
+                // The link that is cut is the one by which the loop was entered: its first in the file, as a rule.
+                let entered = chain.iter().take_while(|entry| entry.id() != id).count();
+                waiting.extend(chain.split_off(entered + 1).iter().map(by_id));
+                chain[entered] = chain[entered].with_parent(previous.clone());
                 break;
             }
-            let parent = waiting.remove(id).cloned().unwrap_or_else(|| {
+            let parent = waiting.remove(id).unwrap_or_else(|| {
                 missing = true;
                 Entry::stand_in(id.into(), lines.damaged.get(id).unwrap_or(&previous).clone(), timestamp)
             });

@@ -3,7 +3,7 @@
 use serde::{Serialize, de::DeserializeOwned};
 
 /// Parses a line. Half a surrogate pair, which JavaScript leaves when it cuts a string, becomes U+FFFD.
-pub(super) fn parse<T: DeserializeOwned>(line: &[u8]) -> serde_json::Result<T> {
+pub fn parse<T: DeserializeOwned>(line: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(line)
         .or_else(|error| without_lone_surrogates(line).map_or(Err(error), |line| serde_json::from_slice(&line)))
 }
@@ -36,7 +36,7 @@ pub(super) fn line(value: &impl Serialize) -> Vec<u8> {
 }
 
 /// Milliseconds since the epoch as `Date.toISOString` writes them.
-pub(super) fn iso(ms: i64) -> String {
+pub fn iso(ms: i64) -> String {
     format!("{:.3}", jiff::Timestamp::from_millisecond(ms).unwrap_or_default())
 }
 

@@ -17,6 +17,8 @@ mod open;
 mod outline;
 mod stats;
 mod store;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod writer;
 
@@ -31,6 +33,7 @@ pub use context::{Item, load_all, map_parallel};
 pub use entry::Entry;
 pub use folder::{Found, Listing, Summary, delete, dir_for, find, find_id, import, latest, list, list_all, rename};
 pub use header::{Header, Origin, check_id};
+pub use json::{iso as iso_time, parse as parse_json};
 pub use outline::{Digest, Run, Spent, grouped, one_line};
 pub use stats::Stats;
 use store::Store;

@@ -101,7 +101,7 @@ impl Session {
         Ok(session)
     }
 
-    pub(super) fn saved_in(mut self, dir: Option<&Path>) -> Result<Self> {
+    fn saved_in(mut self, dir: Option<&Path>) -> Result<Self> {
         self.writer = dir.map(|dir| Writer::new(file_in(dir, &self.header), &self.header));
         if self.tree.has_conversation {
             self.save();

@@ -4,6 +4,7 @@ mod blocks;
 mod markdown;
 mod markup;
 mod page;
+mod secrets;
 mod steps;
 
 use std::{
@@ -16,6 +17,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 pub use markdown::markdown;
 pub use page::html;
+pub use secrets::{Secret, mask_secrets};
+pub use steps::title;
 
 use super::{Snapshot, json, store::Store, writer::folder_of};
 

@@ -75,7 +75,7 @@ pub(super) fn output_language<'a>(call: &'a ToolCall, result: &ToolResult) -> &'
 }
 
 /// The session's name, or else how it opens.
-pub(super) fn title(snapshot: &Snapshot) -> String {
+pub fn title(snapshot: &Snapshot) -> String {
     let opening = || {
         let said = snapshot.entries.iter().find(|entry| entry.kind() == Kind::User)?;
         let text = Digest::of(said).text;
