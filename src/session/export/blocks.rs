@@ -13,6 +13,8 @@ use crate::{
 pub(super) struct Blocks<'a> {
     pub snapshot: &'a Snapshot,
     pub markup: Markup,
+    /// For tools' output, which would otherwise use up the highlighting that answers and diffs deserve.
+    pub output: Markup,
 }
 
 impl Blocks<'_> {
@@ -112,7 +114,7 @@ impl Blocks<'_> {
         let (mut state, mut badge) = ("", String::new());
         match (result, result.and_then(steps::patch)) {
             (_, Some(patch)) => {
-                let lines = diff::parse(patch);
+                let lines = diff::parse(&patch);
                 let count = |kind| lines.iter().filter(|line| line.kind == kind).count();
                 let (added, removed) = (count(diff::Kind::Added), count(diff::Kind::Removed));
                 badge = format!(r#"<span class="added">+{added}</span> <span class="removed">−{removed}</span>"#);
@@ -122,7 +124,7 @@ impl Blocks<'_> {
             (Some(result), _) => {
                 for block in &result.content {
                     body += &*match block {
-                        Content::Text { text, .. } => self.markup.code(text, steps::output_language(call, result)),
+                        Content::Text { text, .. } => self.output.code(text, steps::output_language(call, result)),
                         Content::Image(picture) => image(picture),
                         _ => continue,
                     };

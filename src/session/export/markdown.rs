@@ -72,7 +72,7 @@ fn call(call: &ToolCall, result: Option<&ToolResult>) -> String {
     let summary = format!("<b>{}</b> <code>{}</code>{failed}", tagged(&call.name), tagged(&subject(call)));
     let input = steps::input(call, result).map(|(text, language)| fenced(&text, language));
     let output = result.map(|result| match steps::patch(result) {
-        Some(patch) => fenced(patch, "diff"),
+        Some(patch) => fenced(&patch, "diff"),
         None => output(&text_of(&result.content), steps::output_language(call, result)),
     });
     folded(&summary, &input.into_iter().chain(output).collect::<Vec<_>>().join("\n\n"))

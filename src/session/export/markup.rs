@@ -9,7 +9,7 @@ use crate::{
     ui::{Role, diff, highlight::Highlighter},
 };
 
-/// Highlighting is slow, so a page's code is plain beyond this many bytes.
+/// Highlighting is slow, so each [`Markup`] leaves code plain after this many bytes.
 const HIGHLIGHT_BUDGET: usize = 512 << 10;
 
 pub(super) const EXTENSIONS: Options =

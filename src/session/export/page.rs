@@ -118,7 +118,7 @@ impl<'a> Page<'a> {
 
     /// A section for each run, and before those that follow a fork, the choice among them.
     fn runs(&self) -> String {
-        let blocks = Blocks { snapshot: self.snapshot, markup: Markup::new() };
+        let blocks = Blocks { snapshot: self.snapshot, markup: Markup::new(), output: Markup::new() };
         let mut followers = vec![Vec::new(); self.runs.len() + 1];
         for (number, run) in self.runs.iter().enumerate() {
             followers[run.parent.unwrap_or(self.runs.len())].push(number);

@@ -52,9 +52,26 @@ pub(super) fn steps(snapshot: &Snapshot, positions: &[usize]) -> Vec<Step> {
     steps
 }
 
-/// The patch that a tool reported, as `edit` does.
-pub(super) fn patch(result: &ToolResult) -> Option<&str> {
-    result.details["patch"].as_str().filter(|patch| !result.is_error && patch.contains("@@"))
+/// The change that a tool reported, as `edit` does, as a unified patch.
+pub(super) fn patch(result: &ToolResult) -> Option<String> {
+    let text = |key: &str| result.details[key].as_str().filter(|_| !result.is_error);
+    text("patch").map(String::from).or_else(|| text("diff").map(unified)).filter(|patch| patch.contains("@@"))
+}
+
+/// Older sessions of Pi's have only its own form: a sign, a line number and the text, or dots for a gap.
+fn unified(numbered: &str) -> String {
+    fn read(line: &str) -> Option<(&str, u64, &str)> {
+        let (sign, rest) = line.split_at_checked(1)?;
+        let (number, text) = rest.trim_start().split_once(' ')?;
+        Some((sign, number.parse().ok()?, text))
+    }
+    let lines: Vec<_> = numbered.lines().map(read).collect();
+    let mut patch = String::new();
+    for hunk in lines.split(Option::is_none) {
+        patch.extend(hunk.iter().flatten().next().map(|(_, start, _)| format!("@@ -{start} +{start} @@\n")));
+        patch.extend(hunk.iter().flatten().map(|(sign, _, text)| format!("{sign}{text}\n")));
+    }
+    patch
 }
 
 /// What a call was given beyond its one-line subject, and the language of that.

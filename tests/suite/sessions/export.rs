@@ -46,6 +46,14 @@ fn the_page_has_every_branch_with_costs_diffs_and_highlighting() {
 }
 
 #[test]
+fn an_edit_in_an_older_session_of_pis_is_shown_as_a_diff() {
+    let s = Sandbox::new();
+    let details = json!({ "diff": "    ...\n  9 same\n-10   old\n+10   new\n    ..." });
+    stored(&s, &[entry("a", "", json!({ "role": "toolResult", "toolName": "edit", "details": details }))]);
+    assert_has(exported(&s, "out.html"), "<ins><i>10</i><i>+</i><code>  new</code></ins>");
+}
+
+#[test]
 fn without_a_name_a_private_page_appears_in_the_working_folder() {
     let s = Sandbox::new();
     s.put("s.jsonl", jsonl(&[header("../../up", &s.home), entry("a", "", user("hi"))]));
