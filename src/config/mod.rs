@@ -9,6 +9,8 @@ mod problem;
 mod read;
 mod resources;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod trust;
 mod watch;
 mod write;

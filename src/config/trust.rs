@@ -10,7 +10,7 @@ use super::{Dirs, Problem, ProjectTrust, read::read_object, update_private_json}
 use crate::chat::Object;
 
 /// What a `.pi` can hold that has an effect. One with none of these needs no decision.
-const PROTECTED: [&str; 11] = [
+const PROTECTED: [&str; 12] = [
     "settings.json",
     "settings.toml",
     "mcp.json",
@@ -20,6 +20,7 @@ const PROTECTED: [&str; 11] = [
     "skills",
     "prompts",
     "themes",
+    "agents",
     "SYSTEM.md",
     "APPEND_SYSTEM.md",
 ];

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::config::Problem;
 
 /// Far above what any name, description and metadata need.
 const MAX_BYTES: usize = 64 << 10;
 
+/// The keys that skills and templates use.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct FrontMatter {
@@ -19,12 +20,12 @@ pub struct FrontMatter {
 }
 
 /// The front matter, which may be absent, and the trimmed text after it.
-pub fn parse<'a>(path: &Path, text: &'a str) -> Result<(FrontMatter, &'a str), Problem> {
+pub fn parse<'a, T: DeserializeOwned + Default>(path: &Path, text: &'a str) -> Result<(T, &'a str), Problem> {
     let is_fence = |line: &str| line.trim_end() == "---";
     let opening = text.len() - text.trim_start().len();
     let mut lines = text[opening..].split_inclusive('\n');
     let Some(fence) = lines.next().filter(|line| is_fence(line)) else {
-        return Ok((FrontMatter::default(), text.trim()));
+        return Ok((T::default(), text.trim()));
     };
     let start = opening + fence.len();
     let first_line = text[..start].lines().count();
@@ -35,7 +36,7 @@ pub fn parse<'a>(path: &Path, text: &'a str) -> Result<(FrontMatter, &'a str), P
     if yaml.len() > MAX_BYTES {
         return Err(fault(&format!("the front matter is larger than the limit of {} KiB", MAX_BYTES >> 10), 0));
     }
-    let read = |yaml: &str| serde_saphyr::from_str::<Option<FrontMatter>>(yaml).map(Option::unwrap_or_default);
+    let read = |yaml: &str| serde_saphyr::from_str::<Option<T>>(yaml).map(Option::unwrap_or_default);
     match read(yaml).or_else(|_| read(&quote_values(yaml))) {
         Ok(front) => Ok((front, body.trim())),
         Err(error) => {

@@ -12,7 +12,9 @@ use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::Result;
 
-pub use self::{instructions::instructions_in, skills::Skill, templates::Template};
+pub use self::{
+    front_matter::parse as front_matter, instructions::instructions_in, skills::Skill, templates::Template,
+};
 use crate::{
     chat::Owner,
     config::{Config, Kind, Problem, Resource, Scope},

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Named, front_matter};
+use super::{Named, front_matter, front_matter::FrontMatter};
 use crate::config::{Kind, Problem, Resource, Scope, read_required};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +22,7 @@ impl Named for Skill {
 
     fn read(Resource { path, scope, package }: &Resource) -> Result<Option<Self>, Problem> {
         let text = read_required(path)?;
-        let (front, _) = front_matter::parse(path, &text)?;
+        let (front, _) = front_matter::<FrontMatter>(path, &text)?;
         let one_line =
             |text: String| Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|s| !s.is_empty());
         let declared = path.ends_with("SKILL.md");
@@ -50,7 +50,7 @@ impl Skill {
     /// The skill as it is now, then the request. Pi knows a skill in a session by this wrapping.
     pub(super) fn expand(&self, request: &str) -> Result<String, Problem> {
         let text = read_required(&self.path)?;
-        let (_, body) = front_matter::parse(&self.path, &text)?;
+        let (_, body) = front_matter::<FrontMatter>(&self.path, &text)?;
         let attribute = |text: &str| text.replace('"', "&quot;");
         let (name, location) = (attribute(&self.name), attribute(&self.path.to_string_lossy()));
         let folder = self.path.parent().unwrap_or(&self.path).display();

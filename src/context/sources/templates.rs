@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Named, arguments, front_matter};
+use super::{Named, arguments, front_matter, front_matter::FrontMatter};
 use crate::config::{Kind, Problem, Resource, Scope, read_required};
 
 /// How much of the first line stands in for a missing description.
@@ -27,7 +27,7 @@ impl Named for Template {
 
     fn read(Resource { path, scope, package }: &Resource) -> Result<Option<Self>, Problem> {
         let text = read_required(path)?;
-        let (front, body) = front_matter::parse(path, &text)?;
+        let (front, body) = front_matter::<FrontMatter>(path, &text)?;
         let first_line = || {
             let line = body.lines().next().unwrap_or_default();
             line.char_indices().nth(DESCRIPTION_CHARS).map_or(line.into(), |(end, _)| format!("{}...", &line[..end]))
@@ -52,7 +52,7 @@ impl Template {
     /// The template as it is now, with the arguments in place.
     pub(super) fn expand(&self, typed: &str) -> Result<String> {
         let text = read_required(&self.path)?;
-        let (_, body) = front_matter::parse(&self.path, &text)?;
+        let (_, body) = front_matter::<FrontMatter>(&self.path, &text)?;
         arguments::substitute(body, &arguments::split(typed))
     }
 }

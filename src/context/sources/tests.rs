@@ -5,6 +5,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::{
     arguments::{split, substitute},
     front_matter,
+    front_matter::FrontMatter,
 };
 
 fn expand(template: &str, typed: &str) -> String {
@@ -54,7 +55,7 @@ fn front_matter_is_read_as_it_was_meant() {
         ("description: 2024", "2024"),
     ] {
         let text = format!("---\n{yaml}\n---\nBody\n");
-        let (front, body) = front_matter::parse(Path::new("x.md"), &text).unwrap();
+        let (front, body) = front_matter::<FrontMatter>(Path::new("x.md"), &text).unwrap();
         assert_eq!((front.description.as_deref(), body), (Some(expected), "Body"), "{yaml}");
     }
 }
@@ -62,7 +63,7 @@ fn front_matter_is_read_as_it_was_meant() {
 #[test]
 fn broken_front_matter_is_reported_with_its_line() {
     for (text, line) in [("---\nname: x\ndisable-model-invocation: perhaps\n---\n", 3), ("\n---\nname: x\n", 2)] {
-        assert_eq!(front_matter::parse(Path::new("x.md"), text).err().unwrap().line, Some(line), "{text}");
+        assert_eq!(front_matter::<FrontMatter>(Path::new("x.md"), text).err().unwrap().line, Some(line), "{text}");
     }
 }
 
