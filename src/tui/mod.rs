@@ -1,7 +1,13 @@
-//! The terminal interface.
+//! The terminal interface: a client of the agent, like every other mode.
+//!
+//! `app` is the event loop and the main view. `screens` holds the slash commands, which are built from `kit`.
 
+pub mod editor;
+pub mod keys;
+pub mod kit;
 pub mod markdown;
 pub mod screens;
+pub mod terminal;
 pub mod text;
 pub mod theme;
 pub mod transcript;
