@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::config::Problem;
+use crate::{chat::Object, config::Problem};
 
 /// Far above what any name, description and metadata need.
 const MAX_BYTES: usize = 64 << 10;
@@ -36,6 +37,9 @@ pub fn parse<'a, T: DeserializeOwned + Default>(path: &Path, text: &'a str) -> R
     if yaml.len() > MAX_BYTES {
         return Err(fault(&format!("the front matter is larger than the limit of {} KiB", MAX_BYTES >> 10), 0));
     }
+    if let Some(front) = plain_fields(yaml).and_then(|fields| T::deserialize(Value::Object(fields)).ok()) {
+        return Ok((front, body.trim()));
+    }
     let read = |yaml: &str| serde_saphyr::from_str::<Option<T>>(yaml).map(Option::unwrap_or_default);
     match read(yaml).or_else(|_| read(&quote_values(yaml))) {
         Ok(front) => Ok((front, body.trim())),
@@ -45,6 +49,27 @@ pub fn parse<'a, T: DeserializeOwned + Default>(path: &Path, text: &'a str) -> R
             Err(fault(&format!("bad front matter: {why}"), error.location().map_or(0, |at| at.line() as usize)))
         }
     }
+}
+
+/// The usual front matter, in which each line is a key and its text. With hundreds of skills, the YAML parser would be
+/// most of the start-up.
+fn plain_fields(yaml: &str) -> Option<Object> {
+    const NOT_TEXT: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let field = |line: &str| {
+        let (key, value) = line.split_once(": ")?;
+        let value = value.trim();
+        let quoted = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let is_text = match quoted {
+            Some(text) => !text.contains(['"', '\\']),
+            None => {
+                let is_keyword = NOT_TEXT.iter().any(|word| value.eq_ignore_ascii_case(word));
+                value.starts_with(char::is_alphabetic) && !value.contains('#') && !is_keyword
+            }
+        };
+        let is_key = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        (is_key && is_text).then(|| (key.to_owned(), quoted.unwrap_or(value).into()))
+    };
+    yaml.lines().map(field).collect()
 }
 
 /// Quotes the bare values of top-level keys, so that `description: Use for: tests` and `argument-hint: [a] [b]` are
@@ -59,7 +84,10 @@ fn quote_values(yaml: &str) -> String {
                 while let Some(more) = lines.next_if(indented) {
                     value = format!("{value}\n {}", more.trim());
                 }
-                quoted += &format!("{key}: '{}'\n", value.replace('\'', "''"));
+                // What YAML reads rightly stays bare: a switch, a number, or text with a comment after it.
+                let is_safe = value.starts_with(char::is_alphanumeric) && !value.contains(':');
+                let value = if is_safe { value } else { format!("'{}'", value.replace('\'', "''")) };
+                quoted += &format!("{key}: {value}\n");
             }
             None => quoted += &format!("{line}\n"),
         }
@@ -73,7 +101,7 @@ fn is_bare(key: &str, value: &str) -> bool {
         value[1..].rsplit_once(quote).is_some_and(|(_, after)| !matches!(after.trim().chars().next(), None | Some('#')))
     };
     match value.chars().next() {
-        _ if key == "disable-model-invocation" || key.starts_with(['#', '-']) => false,
+        _ if key.starts_with(['#', '-']) => false,
         None | Some('|' | '>' | '#') => false,
         Some(quote @ ('"' | '\'')) => closed_early(quote),
         Some(_) => true,

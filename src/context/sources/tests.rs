@@ -52,6 +52,8 @@ fn front_matter_is_read_as_it_was_meant() {
         ("description: [draft] notes", "[draft] notes"),
         ("description: `code` first", "`code` first"),
         ("description: >-\n  Folded: one\n  two\nmetadata:\n  a: [1]", "Folded: one two"),
+        ("description: Plain # why\nother: a: b\ndisable-model-invocation: true", "Plain"),
+        ("description: \"Two\\nlines\"", "Two\nlines"),
         ("description: 2024", "2024"),
     ] {
         let text = format!("---\n{yaml}\n---\nBody\n");
