@@ -61,6 +61,13 @@ impl Content {
             _ => None,
         }
     }
+
+    pub fn as_image(&self) -> Option<&Image> {
+        match self {
+            Self::Image(image) => Some(image),
+            _ => None,
+        }
+    }
 }
 
 /// The text blocks, one after another on lines of their own.

@@ -215,6 +215,16 @@ impl Message {
         }
     }
 
+    /// Marks the calls that were malformed in `original`, from which this message was made by way of JSON.
+    pub fn keep_malformed(&mut self, original: &Self) {
+        let (Self::Assistant(new), Self::Assistant(old)) = (self, original) else { return };
+        for block in &mut new.content {
+            if let Content::ToolCall(call) = block {
+                call.malformed = old.tool_calls().find(|old| old.id == call.id).and_then(|old| old.malformed.clone());
+            }
+        }
+    }
+
     /// The same message in one of the three roles that a model knows; `None` when a model is not told of it.
     pub fn for_model(&self) -> Option<Cow<'_, Self>> {
         let said = |text: String, timestamp| Self::User(User { content: vec![Content::text(text)], timestamp });

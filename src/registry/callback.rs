@@ -7,9 +7,10 @@ use std::sync::{
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::chat::Object;
+use crate::chat::{Object, Usage};
 
 /// A function of one JSON argument. Dropping the future cancels the call.
 #[async_trait]
@@ -80,6 +81,16 @@ pub struct Scope {
     pub tool_call: Option<Arc<str>>,
     /// Set while a request is only being inspected. It turns true once something was refused for that reason.
     pub preview: Option<Arc<AtomicBool>>,
+    /// Where model calls are charged, when the caller will store their cost with its own result.
+    pub ledger: Option<Arc<Mutex<Ledger>>>,
+}
+
+/// What the model calls within one scope came to.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    pub usage: Usage,
+    /// The text of each answer that the length limit cut off.
+    pub cut_off: Vec<String>,
 }
 
 impl Scope {
@@ -94,6 +105,11 @@ impl Scope {
     pub fn nested(&self) -> Result<Self> {
         ensure!(self.depth < Self::MAX_DEPTH, "calls are nested more than {} deep", Self::MAX_DEPTH);
         Ok(Self { depth: self.depth + 1, ..self.clone() })
+    }
+
+    /// Whether this is a preview in which something was refused, so that the real request may differ.
+    pub fn was_refused(&self) -> bool {
+        self.preview.as_ref().is_some_and(|refused| refused.load(Ordering::Relaxed))
     }
 
     /// Fails during a preview, which must change nothing and call no model.

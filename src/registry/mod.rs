@@ -4,12 +4,14 @@
 //! contribution is one step, so nobody sees half of a script.
 
 mod callback;
+mod dispatch;
 mod events;
 mod parts;
 mod table;
 mod tool;
 
-pub use callback::{Callback, Lazy, Payload, Scope};
+pub use callback::{Callback, Lazy, Ledger, Payload, Scope};
+pub use dispatch::{Dispatch, Handler, Report, field};
 pub use events::{EventKind, EventSpec};
 pub use parts::{
     Command, Completer, Contribution, Flag, Hook, Place, PromptSection, Provider, Rank, Renderer, Shortcut, Text,

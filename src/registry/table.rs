@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use strum::EnumCount;
 
-use super::{Callback, Command, Contribution, EventKind, Rank, Shortcut, Tool};
+use super::{Callback, Command, Contribution, EventKind, Place, Rank, Shortcut, Tool};
 use crate::chat::Owner;
 
 /// Something registered, with who registered it.
@@ -88,6 +88,11 @@ impl Registry {
 
     pub fn hooks(&self, event: EventKind) -> &[Owned<Arc<dyn Callback>>] {
         &self.merged().hooks[event as usize]
+    }
+
+    /// Where the tools work, if not simply here. The last one registered holds.
+    pub fn place(&self) -> Option<&Place> {
+        self.contributions.iter().rev().find_map(|contribution| contribution.place.as_ref())
     }
 
     /// Which names replaced which, and what could not be used.
