@@ -93,12 +93,12 @@ fn error_of(message: &Message) -> Option<String> {
 
 impl Agent {
     pub(super) fn compaction_is_due(&self, assembly: &Assembly) -> bool {
-        let settings = &self.config().settings;
-        settings.compaction.enabled && assembly.usage.tokens > Budget::of(settings, &assembly.request.model).threshold()
+        Budget::compact_at(&self.config().settings, &assembly.request.model).is_some_and(|at| assembly.usage.tokens > at)
     }
 
     async fn send(&self, mut assembly: Assembly, hooks: &Dispatch) -> Outcome {
         self.own.assembler.commit(&mut assembly, &mut self.session());
+        self.pass_on_session_notices();
         let (models, Assembly { request, body, .. }) = (self.models(), assembly);
         let hears = |event| !hooks.handlers(event).is_empty();
         let call = Call {

@@ -46,6 +46,19 @@ pub struct Compacted {
     pub owner: Option<Owner>,
 }
 
+impl Compacted {
+    /// The same with an edited summary.
+    pub fn with_summary(self, summary: String) -> Self {
+        let rest = self.estimated_tokens_after.saturating_sub(estimate::text(&self.summary));
+        Self { estimated_tokens_after: rest + estimate::text(&summary), summary, ..self }
+    }
+}
+
+/// The one failure of a compaction, short of having no model, that comes before its events.
+#[derive(Debug, thiserror::Error)]
+#[error("there is nothing to compact")]
+pub struct NothingToCompact;
+
 #[derive(Debug, thiserror::Error)]
 #[error("compaction was cancelled")]
 struct Cancelled;
@@ -70,10 +83,15 @@ impl Plan {
             let previous = messages.first().is_some_and(|it| matches!(**it, Message::CompactionSummary(_)));
             let previous = previous.then(|| messages.remove(0).text().into_owned());
             messages.retain(|message| message.for_model().is_some());
+            let previous_details = match items[0].entry.body() {
+                Body::Compaction { details, .. } => details.as_object(),
+                _ => None,
+            };
             json!({
                 "messagesToSummarize": messages,
                 "turnPrefixMessages": [],
                 "previousSummary": previous,
+                "previousDetails": previous_details,
                 "firstKeptEntryId": items.get(cut).map(|item| item.entry.id()),
                 "isSplitTurn": items.get(cut).is_some_and(|item| item.entry.kind() == Kind::Assistant),
                 "tokensBefore": tokens_before,
@@ -158,7 +176,7 @@ impl Agent {
 
     async fn manual_plan(&self, claim: &Claim) -> Result<Plan> {
         self.require_model().await?;
-        self.plan(Reason::Manual, claim).await.context("there is nothing to compact")
+        self.plan(Reason::Manual, claim).await.context(NothingToCompact)
     }
 
     async fn plan(&self, reason: Reason, claim: &Claim) -> Option<Plan> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use super::{Compacted, Reason};
 use crate::{
@@ -128,17 +128,25 @@ impl Event {
 pub struct Events(mpsc::UnboundedReceiver<Event>);
 
 #[derive(Clone)]
-pub(super) struct Sender(mpsc::UnboundedSender<Event>);
+pub(super) struct Sender {
+    events: mpsc::UnboundedSender<Event>,
+    /// Ticks with each event after which the next request may differ.
+    pub revisions: watch::Sender<()>,
+}
 
 pub(super) fn channel() -> (Sender, Events) {
     let (sender, receiver) = mpsc::unbounded_channel();
-    (Sender(sender), Events(receiver))
+    (Sender { events: sender, revisions: watch::Sender::default() }, Events(receiver))
 }
 
 impl Sender {
     pub fn send(&self, event: Event) {
+        use Event::*;
+        if matches!(event, Changed | MessageEnd { .. } | ShellEnd { .. } | CompactionEnd { .. } | AgentSettled { .. }) {
+            self.revisions.send_replace(());
+        }
         // With no reader, a dialog's reply is dropped here, which answers it.
-        self.0.send(event).ok();
+        self.events.send(event).ok();
     }
 }
 

@@ -158,6 +158,11 @@ impl Agent {
         Ok(())
     }
 
+    /// Ticks whenever [`inspect`](Self::inspect) may have something else to show.
+    pub fn context_changes(&self) -> tokio::sync::watch::Receiver<()> {
+        self.own.events.revisions.subscribe()
+    }
+
     pub(super) fn context_changed(&self) {
         self.work().fixed_is_known = false;
         self.emit(Event::Changed);

@@ -34,7 +34,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use child::{Child, ChildRun, Completion};
-pub use compact::{Compacted, Reason};
+pub use compact::{Compacted, NothingToCompact, Reason};
 pub use event::{CallId, Event, Events};
 pub use input::{CommandInfo, Disposition, Input, Source};
 pub use options::{ModelChoice, Options, Setup, ToolChoice};

@@ -1,6 +1,6 @@
 //! Going on from another entry of the session's tree, with or without a summary of the branch that is left.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -83,13 +83,8 @@ impl Agent {
     ) -> Result<Option<Option<BranchSummary>>> {
         let (common, left, old_leaf) = {
             let session = self.session();
-            let mut kept = HashSet::new();
-            let mut next = new_leaf.and_then(|id| session.get(id));
-            while let Some(entry) = next.filter(|entry| kept.insert(entry.id().to_owned())) {
-                next = entry.parent_id().and_then(|id| session.get(id));
-            }
-            let branch = session.branch();
-            let shared = branch.iter().take_while(|entry| kept.contains(entry.id())).count();
+            let (branch, kept) = (session.branch(), session.branch_to(new_leaf)?);
+            let shared = branch.iter().zip(&kept).take_while(|(a, b)| a.id() == b.id()).count();
             (branch[..shared].last().cloned(), Arc::<[Entry]>::from(&branch[shared..]), session.leaf())
         };
         let config = self.config();

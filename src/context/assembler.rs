@@ -11,7 +11,7 @@ use super::{
     charge::added_values,
     gauge::Anchor,
     history::History,
-    inspection::Sent,
+    sent::Sent,
     sources::{Source, Sources},
 };
 use crate::{

@@ -30,8 +30,12 @@ impl Budget {
         Self { reserve_tokens, keep_recent_tokens, context_window: model.context_window }
     }
 
-    /// A request larger than this calls for compaction.
-    pub fn threshold(&self) -> u64 {
+    /// A request larger than this calls for compaction. `None` if it is not automatic.
+    pub fn compact_at(settings: &Settings, model: &Model) -> Option<u64> {
+        settings.compaction.enabled.then(|| Self::of(settings, model).threshold())
+    }
+
+    fn threshold(&self) -> u64 {
         self.context_window - self.reserve_tokens
     }
 

@@ -10,7 +10,7 @@ use super::{Charge, Edits, Section};
 use crate::{
     chat::{Content, Message, Owner},
     registry::{Dispatch, EventKind, Payload, field},
-    session::{Entry, Item},
+    session::{self, Entry, Item},
 };
 
 /// One message on its way to the model.
@@ -65,6 +65,7 @@ pub struct History {
 
 impl History {
     pub async fn build(items: &[Item], unsent: &[Line], hooks: &Dispatch, edits: &Edits) -> Self {
+        session::load_all(items);
         let stored = items.iter().filter_map(|item| {
             Some(Line { message: item.message()?, origin: Origin::Stored(item.entry.clone()), charges: Vec::new() })
         });

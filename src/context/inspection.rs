@@ -1,20 +1,20 @@
-//! An assembled request, itemised for a reader, and compared with the last one sent.
+//! An assembled request, itemised for a reader.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::{HashMap, HashSet}};
 
 use serde::Serialize;
 
 use super::{
-    Assembler, Assembly, Charge, Ingredients, Kind, Line, Section, Usage, estimate,
+    Assembler, Assembly, Charge, Ingredients, Kind, Line, Section, Usage, cut::Budget, estimate,
     history::{Origin, describe},
-    record::Recorded,
+    sent::{Change, Sent},
 };
 use crate::{
     chat::{Message, Owner},
     config::Problem,
     provider::Body,
     registry::Registry,
-    session::{Entry, Session},
+    session::{self, Entry, Session},
 };
 
 #[derive(Clone, Serialize)]
@@ -29,6 +29,8 @@ pub struct Inspection {
     pub owners: Vec<OwnerTotal>,
     pub model: String,
     pub usage: Usage,
+    /// The size at which history is compacted, unless that is switched off.
+    pub compact_at: Option<u64>,
     /// How this request's prefix differs from that of the last one sent. A vendor's cache ends at the first change.
     pub changes: Vec<Change>,
     /// How the last request that changed the prefix did so.
@@ -46,103 +48,7 @@ pub struct OwnerTotal {
     pub tokens: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Change {
-    pub id: String,
-    /// Not known for a section that only an earlier process had.
-    pub owner: Option<Owner>,
-    /// added, removed, changed or moved.
-    pub how: &'static str,
-    /// The text that was sent.
-    pub before: String,
-}
-
-/// What is remembered of the last request.
-#[derive(Default)]
-pub(super) struct Sent {
-    prompt: Vec<Part>,
-    lines: Vec<Line>,
-    changes: Vec<Change>,
-}
-
-struct Part {
-    id: String,
-    owner: Option<Owner>,
-    text: String,
-}
-
-impl Sent {
-    /// What the session says an earlier process sent.
-    fn recorded(branch: &[Entry]) -> Self {
-        let Recorded { sections, tools } = Recorded::of(branch);
-        let sections = sections.into_iter().map(|(id, text)| (id.to_owned(), text.to_owned()));
-        let tools = tools.iter().map(|it| (format!("tool:{}", it.name), serde_json::to_string(it).unwrap_or_default()));
-        Self { prompt: sections.chain(tools).map(|(id, text)| Part { id, owner: None, text }).collect(), ..Self::default() }
-    }
-
-    fn compare(&self, next: &Assembly) -> Vec<Change> {
-        let mut changes = Vec::new();
-        if self.prompt.is_empty() {
-            return changes;
-        }
-        let mut old: HashMap<_, _> = self.prompt.iter().enumerate().map(|(at, it)| (&it.id, (at, it))).collect();
-        let mut furthest = 0;
-        for Part { id, owner, text } in next.parts() {
-            let (how, before) = match old.remove(&id) {
-                None => ("added", ""),
-                Some((_, part)) if part.text != text => ("changed", part.text.as_str()),
-                // The session's record does not keep the order.
-                Some((at, part)) if at < furthest && part.owner.is_some() => ("moved", part.text.as_str()),
-                Some((at, _)) => {
-                    furthest = at;
-                    continue;
-                }
-            };
-            changes.push(Change { id, owner, how, before: before.into() });
-        }
-        for Part { id, owner, text } in self.prompt.iter().filter(|part| old.contains_key(&part.id)) {
-            changes.push(Change { id: id.clone(), owner: owner.clone(), how: "removed", before: text.clone() });
-        }
-        changes.extend(self.first_changed_message(&next.history.lines));
-        changes
-    }
-
-    fn first_changed_message(&self, lines: &[Line]) -> Option<Change> {
-        let same = |old: &Line, new: &Line| Arc::ptr_eq(&old.message, &new.message) || old.message == new.message;
-        let (at, old) = self.lines.iter().enumerate().find(|(at, old)| lines.get(*at).is_none_or(|new| !same(old, new)))?;
-        let (line, how) = match lines.get(at) {
-            Some(new) if new.key() == old.key() => (new, "changed"),
-            Some(new) if lines.iter().any(|line| line.key() == old.key()) => (new, "added"),
-            _ => (old, "removed"),
-        };
-        let owner = line.charges.last().map_or_else(conversation, |charge| charge.owner.clone());
-        let before = if how == "added" { String::new() } else { describe(&old.message) };
-        Some(Change { id: line.section_id(), owner: Some(owner), how, before })
-    }
-}
-
-impl Assembly {
-    fn parts(&self) -> impl Iterator<Item = Part> {
-        self.prompt.sections.iter().filter(|it| it.enabled && !it.text.is_empty()).map(|section| {
-            let last_hand = section.amendments.iter().rfind(|change| change.enabled).unwrap_or(section);
-            Part { id: section.id.clone(), owner: Some(last_hand.owner.clone()), text: section.text.clone() }
-        })
-    }
-}
-
 impl Assembler {
-    /// Notes that `assembly` is being sent, and brings the session's record of the prompt up to date.
-    pub fn commit(&self, assembly: &mut Assembly, session: &mut Session) {
-        let mut sent = self.sent.lock();
-        let last = sent.take().unwrap_or_else(|| Sent::recorded(session.branch()));
-        let changes = Some(last.compare(assembly)).filter(|changes| !changes.is_empty()).unwrap_or(last.changes);
-        let prompt = assembly.parts().collect();
-        *sent = Some(Sent { prompt, lines: std::mem::take(&mut assembly.history.lines), changes });
-        if let Some(patch) = assembly.prompt.record(session.branch()) {
-            session.append(patch);
-        }
-    }
-
     pub fn inspect(&self, assembly: Assembly, from: &Ingredients, session: &Session) -> Inspection {
         let (changes, last_changes) = match &*self.sent.lock() {
             Some(sent) => (sent.compare(&assembly), sent.changes.clone()),
@@ -169,6 +75,7 @@ impl Assembler {
             owners,
             model: assembly.request.model.key(),
             usage: assembly.usage,
+            compact_at: Budget::compact_at(&from.config.settings, &assembly.request.model),
             changes,
             last_changes,
             caveats: Vec::new(),
@@ -178,7 +85,7 @@ impl Assembler {
     }
 }
 
-fn conversation() -> Owner {
+pub(super) fn conversation() -> Owner {
     Owner::builtin("conversation")
 }
 
@@ -200,8 +107,8 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
             Message::BranchSummary(_) | Message::CompactionSummary(_) => "summary".into(),
             _ => "user".into(),
         });
-        let stored = recorded.get(line.key()).into_iter().flatten().map(|charge| (charge, true));
-        for (charge, is_stored) in stored.chain(line.charges.iter().map(|charge| (charge, false))) {
+        let earlier = recorded.get(line.key()).into_iter().flatten().map(|charge| (charge, true));
+        for (charge, is_stored) in earlier.chain(line.charges.iter().map(|charge| (charge, false))) {
             match &charge.text {
                 Some(text) => {
                     section.amendments.push(Section { tokens: charge.tokens, is_stored, ..Section::change(&charge.owner, &id, text) })
@@ -212,7 +119,8 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
         section
     };
 
-    let order: HashMap<_, _> = session.context().iter().enumerate().map(|(at, item)| (item.entry.id(), at)).collect();
+    let stored = stored_messages(session);
+    let order: HashMap<_, _> = stored.iter().enumerate().map(|(at, (entry, _))| (entry.id(), at)).collect();
     let lines = &assembly.history.lines;
     let (mut placed, mut place, mut is_sent) = (Vec::new(), 0, vec![false; lines.len()]);
     for (index, (message, &(source, tokens))) in assembly.request.messages.iter().zip(&assembly.messages).enumerate() {
@@ -222,13 +130,13 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
             continue;
         };
         is_sent[at] = true;
-        place = order.get(lines[at].key()).map_or(place, |&stored| stored.max(place));
+        place = order.get(lines[at].key()).map_or(place, |&at| at.max(place));
         placed.push((place, section(&lines[at], message, tokens)));
     }
 
     let unsendable = lines.iter().zip(is_sent).filter(|(_, sent)| !sent).map(|(line, _)| (line.clone(), "not sent".into()));
-    let dropped = session.context().iter().filter(|item| item.message().is_none()).filter_map(|item| {
-        let line = Line { message: item.entry.message()?, origin: Origin::Stored(item.entry.clone()), charges: vec![] };
+    let dropped = stored.iter().filter(|(_, dropped)| *dropped).filter_map(|&(entry, _)| {
+        let line = Line { message: entry.message()?, origin: Origin::Stored(entry.clone()), charges: vec![] };
         Some((line, "switched off".to_owned()))
     });
     for (line, why) in unsendable.chain(dropped).chain(assembly.history.left_out.iter().cloned()) {
@@ -238,4 +146,18 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
     }
     placed.sort_by_key(|(place, _)| *place);
     placed.into_iter().map(|(_, section)| section).collect()
+}
+
+/// The entries that the context has, or would have but for an edit that drops them; and which are dropped.
+fn stored_messages(session: &Session) -> Vec<(&Entry, bool)> {
+    let (items, branch) = (session.context(), session.branch());
+    let kept: HashSet<_> = items.iter().map(|item| item.entry.id()).collect();
+    let summary = items.first().map(|item| &item.entry).filter(|entry| entry.kind() == session::Kind::Compaction);
+    let start = summary.and_then(|summary| {
+        let session::Body::Compaction { first_kept_entry_id: first, .. } = summary.body() else { return None };
+        branch.iter().position(|entry| Some(entry.id()) == first.as_deref() || entry.id() == summary.id())
+    });
+    let is_message = |entry: &&Entry| entry.kind().is_conversation() && entry.kind() != session::Kind::Compaction;
+    let messages = summary.into_iter().chain(branch[start.unwrap_or(0)..].iter().filter(is_message));
+    messages.map(|entry| (entry, !kept.contains(entry.id()))).collect()
 }

@@ -17,6 +17,7 @@ mod inspection;
 mod prompt;
 mod record;
 mod section;
+mod sent;
 pub mod sources;
 
 pub use assembler::{Assembler, Assembly, Ingredients};
@@ -24,6 +25,7 @@ pub use charge::{Charge, added_text};
 pub use edits::{Edit, Edits};
 pub use gauge::{Gauge, Usage};
 pub use history::Line;
-pub use inspection::{Change, Inspection, OwnerTotal};
+pub use inspection::{Inspection, OwnerTotal};
+pub use sent::Change;
 pub use prompt::{Override, Prompt, instructions};
 pub use section::{Kind, Section};
