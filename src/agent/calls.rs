@@ -55,14 +55,15 @@ impl Run {
     /// Runs the calls of `answer` and stores their results. Also says whether the model should see them now.
     pub async fn run_calls(&mut self, answer: &Message) -> (Vec<Arc<Message>>, bool) {
         let agent = self.agent().clone();
-        let calls = answer.as_assistant().filter(|answer| !answer.failed()).into_iter().flat_map(|it| it.tool_calls());
-        let mut calls = calls.peekable();
+        let whole = answer.as_assistant().filter(|answer| !answer.failed());
+        let calls: Vec<_> = whole.into_iter().flat_map(|answer| answer.tool_calls()).collect();
+        let mut rest = &calls[..];
         let (mut results, mut wants_answer, mut touched) = (Vec::new(), false, Vec::new());
-        while let Some(first) = calls.next() {
+        while !rest.is_empty() {
             let hooks = self.claim.hooks();
-            let only_reads = |call: &&ToolCall| hooks.registry.tool(&call.name).is_some_and(|tool| tool.read_only);
-            let beside = std::iter::from_fn(|| calls.next_if(|next| only_reads(&first) && only_reads(next)));
-            let batch: Vec<_> = std::iter::once(first).chain(beside.take(SIDE_BY_SIDE - 1)).collect();
+            let only_reads = |call: &&&ToolCall| hooks.registry.tool(&call.name).is_some_and(|tool| tool.read_only);
+            let batch;
+            (batch, rest) = rest.split_at(rest.iter().take_while(only_reads).count().clamp(1, SIDE_BY_SIDE));
 
             let mut running = FuturesOrdered::new();
             for call in batch {
@@ -126,7 +127,7 @@ impl Agent {
             _ if hooks.cancel.is_cancelled() => ToolOutput::error(ABORTED),
             Verdict::Answer { output, by, terminate } => {
                 (done.charges, done.terminate) = (by.iter().map(Charge::whole).collect(), terminate);
-                output
+                *output
             }
             Verdict::Run(tool, input) => {
                 let (input, began) = (Arc::new(input), Instant::now());

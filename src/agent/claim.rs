@@ -138,6 +138,12 @@ impl Agent {
         self.own.load.subscribe().wait_for(Load::is_idle).await.ok();
     }
 
+    /// Returns when no run or compaction is under way. A command can wait for this, where it would itself keep the
+    /// agent from being idle.
+    pub async fn unclaimed(&self) {
+        self.own.load.subscribe().wait_for(|load| !load.claimed).await.ok();
+    }
+
     /// The user's abort: ends the run, the compaction, and every command and handler being waited for.
     /// Messages still queued then start a new run; [`clear_queue`](Self::clear_queue) first to stop for good.
     pub fn abort(&self) {

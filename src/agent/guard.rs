@@ -16,18 +16,18 @@ use crate::{
 
 pub(super) enum Verdict {
     /// Run the tool with these arguments.
-    Run(Tool, Value),
+    Run(Box<Tool>, Value),
     /// Do not; this is the result.
-    Answer { output: ToolOutput, by: Option<Owner>, terminate: bool },
+    Answer { output: Box<ToolOutput>, by: Option<Owner>, terminate: bool },
 }
 
 impl Verdict {
     pub fn refuse(why: impl Into<String>) -> Self {
-        Self::Answer { output: ToolOutput::error(why), by: None, terminate: false }
+        Self::Answer { output: ToolOutput::error(why).into(), by: None, terminate: false }
     }
 
     fn block(by: &Owner, why: &str, terminate: bool) -> Self {
-        let output = ToolOutput::error(format!("Blocked by {}: {why}", by.name()));
+        let output = ToolOutput::error(format!("Blocked by {}: {why}", by.name())).into();
         Self::Answer { output, by: Some(by.clone()), terminate }
     }
 }
@@ -49,7 +49,7 @@ pub(super) async fn guard(hooks: &Dispatch, id: &CallId, tool: Tool, arguments: 
     for (index, handler) in handlers.iter().enumerate() {
         let opinion = match consult(hooks, handler, id, &input).await {
             Ok(opinion) => opinion,
-            Err(block) => return *block,
+            Err(block) => return block,
         };
         answer = answer.or(opinion.result.map(|output| (output, handler.owner.clone())));
         if let Some(rewritten) = opinion.input.filter(|new| *new != *input) {
@@ -62,16 +62,16 @@ pub(super) async fn guard(hooks: &Dispatch, id: &CallId, tool: Tool, arguments: 
     // Those before the last rewrite saw another call. They may still block, but have had their turn to rewrite.
     for handler in &handlers[..outdated] {
         if let Err(block) = consult(hooks, handler, id, &input).await {
-            return *block;
+            return block;
         }
     }
     match answer {
-        Some((output, by)) => Verdict::Answer { output, by: Some(by), terminate: false },
-        None => Verdict::Run(tool, Arc::unwrap_or_clone(input)),
+        Some((output, by)) => Verdict::Answer { output: output.into(), by: Some(by), terminate: false },
+        None => Verdict::Run(tool.into(), Arc::unwrap_or_clone(input)),
     }
 }
 
-async fn consult(hooks: &Dispatch, handler: &Handler, id: &CallId, input: &Arc<Value>) -> Result<Opinion, Box<Verdict>> {
+async fn consult(hooks: &Dispatch, handler: &Handler, id: &CallId, input: &Arc<Value>) -> Result<Opinion, Verdict> {
     let read = |keys: &mut Object| {
         if field(keys, "block")? == Some(true) {
             let why = field::<String>(keys, "reason")?.unwrap_or("no reason given".into());
@@ -89,7 +89,7 @@ async fn consult(hooks: &Dispatch, handler: &Handler, id: &CallId, input: &Arc<V
         let first_line = format!("{error:#}").lines().next().unwrap_or_default().to_owned();
         Err(Verdict::block(&handler.owner, &format!("its check failed: {first_line}"), false))
     };
-    said.unwrap_or_else(failed).map_err(Box::new)
+    said.unwrap_or_else(failed)
 }
 
 fn about(id: &CallId, input: &Arc<Value>) -> Payload {

@@ -154,7 +154,7 @@ impl Agent {
         let mut work = self.work();
         match self.is_claimed() {
             true => work.queue.push(message, deliver),
-            false => drop(self.store_now(message)),
+            false => self.store_now(message),
         }
     }
 

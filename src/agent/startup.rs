@@ -151,6 +151,9 @@ impl Agent {
         self.world.closed.cancel();
         self.session().flush();
         self.pass_on_session_notices();
-        self.world.loader.lock().take();
+        let loader = self.world.loader.lock().take();
+        if let Some(loader) = loader {
+            loader.close().await;
+        }
     }
 }

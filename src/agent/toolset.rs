@@ -15,7 +15,7 @@ fn matches(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| pattern == name || (pattern.contains('*') && glob(pattern)))
 }
 
-fn is_change(entry: &String) -> bool {
+fn is_change(entry: &str) -> bool {
     entry.starts_with(['+', '-'])
 }
 
@@ -26,7 +26,7 @@ fn changed(list: &[String], name: &str) -> Option<bool> {
 
 impl ToolChoice {
     fn allowlist(&self) -> Option<&[String]> {
-        self.allow.as_deref().filter(|list| list.is_empty() || !list.iter().all(is_change))
+        self.allow.as_deref().filter(|list| list.is_empty() || !list.iter().all(|entry| is_change(entry)))
     }
 
     /// Whether the command line lets the tool be on at all.
@@ -40,7 +40,7 @@ impl ToolChoice {
     fn starts_with(&self, tool: &Tool, defaults: Option<&[String]>) -> bool {
         let name = &tool.spec.name;
         let by_settings = defaults.map_or(tool.active, |list| {
-            let replaces = tool.core && (list.is_empty() || !list.iter().all(is_change));
+            let replaces = tool.core && (list.is_empty() || !list.iter().all(|entry| is_change(entry)));
             changed(list, name).unwrap_or(list.contains(name) || (tool.active && !replaces))
         });
         let is_builtin = tool.owner.is_builtin() && tool.core;

@@ -40,6 +40,8 @@ pub trait Loader: Send + Sync {
     async fn touched(&self, path: &Path) -> Option<String>;
     /// Loads a bundled script that the user's has replaced, without registering it. It lives while the result does.
     async fn bundled(&self, name: &str) -> Result<Contribution>;
+    /// Unloads every script, and ends what they started.
+    async fn close(&self);
 }
 
 pub(super) struct World {

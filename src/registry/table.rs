@@ -35,6 +35,7 @@ struct Merged {
     commands: Vec<Owned<Command>>,
     shortcuts: Vec<Owned<Shortcut>>,
     hooks: Vec<Vec<Owned<Arc<dyn Callback>>>>,
+    place: Option<Owned<Place>>,
     notices: Vec<String>,
 }
 
@@ -90,9 +91,9 @@ impl Registry {
         &self.merged().hooks[event as usize]
     }
 
-    /// Where the tools work, if not simply here. The last one registered holds.
+    /// Where the tools work, if not simply here.
     pub fn place(&self) -> Option<&Place> {
-        self.contributions.iter().rev().find_map(|contribution| contribution.place.as_ref())
+        self.merged().place.as_deref()
     }
 
     /// Which names replaced which, and what could not be used.
@@ -129,6 +130,15 @@ impl Merged {
         }
         replace(&mut self.commands, &from.commands, owner, &mut self.notices, |it| format!("command /{}", it.name));
         replace(&mut self.shortcuts, &from.shortcuts, owner, &mut self.notices, |it| format!("key {}", it.chord));
+        if let Some(mut place) = from.place.clone() {
+            // Either may be a confinement, so neither can give way.
+            if let Some(other) = &self.place {
+                let why = format!("{} and {owner} both move the tools; load only one", other.owner);
+                self.notices.push(why.clone());
+                place.command = Arc::new(move |_, _| std::future::ready(Err(anyhow::Error::msg(why.clone()))));
+            }
+            self.place = Some(Owned { owner: owner.clone(), item: place });
+        }
         for hook in &from.hooks {
             self.hooks[hook.event as usize].push(Owned { owner: owner.clone(), item: hook.handler.clone() });
         }
