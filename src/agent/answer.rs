@@ -93,7 +93,8 @@ fn error_of(message: &Message) -> Option<String> {
 
 impl Agent {
     pub(super) fn compaction_is_due(&self, assembly: &Assembly) -> bool {
-        Budget::compact_at(&self.config().settings, &assembly.request.model).is_some_and(|at| assembly.usage.tokens > at)
+        Budget::compact_at(&self.config().settings, &assembly.request.model)
+            .is_some_and(|at| assembly.usage.tokens > at)
     }
 
     async fn send(&self, mut assembly: Assembly, hooks: &Dispatch) -> Outcome {
@@ -112,12 +113,14 @@ impl Agent {
 
         // Hooks hear of the stream beside it, so that a slow one holds up neither the stream nor the screen.
         let (tell, mut told) = mpsc::unbounded_channel::<(EventKind, Value)>();
-        let (hears_updates, hears_responses) = (hears(EventKind::MessageUpdate), hears(EventKind::AfterProviderResponse));
+        let (hears_updates, hears_responses) =
+            (hears(EventKind::MessageUpdate), hears(EventKind::AfterProviderResponse));
         let model = &request.model;
         let mut on_progress = move |progress| match progress {
             Progress::Delta(delta, usage) => {
                 if hears_updates {
-                    tell.send((EventKind::MessageUpdate, json!({ "assistantMessageEvent": delta, "usage": usage }))).ok();
+                    tell.send((EventKind::MessageUpdate, json!({ "assistantMessageEvent": delta, "usage": usage })))
+                        .ok();
                 }
                 self.emit(Event::MessageUpdate { usage, delta });
             }
@@ -146,10 +149,7 @@ fn object(headers: Vec<(String, String)>) -> Object {
 }
 
 /// What `before_provider_headers` hooks set, or with `None` remove.
-async fn header_changes(
-    hooks: &Dispatch,
-    usual: impl Fn() -> Vec<(String, String)>,
-) -> Vec<(String, Option<String>)> {
+async fn header_changes(hooks: &Dispatch, usual: impl Fn() -> Vec<(String, String)>) -> Vec<(String, Option<String>)> {
     let mut changes: Vec<(String, Option<String>)> = Vec::new();
     for handler in hooks.handlers(EventKind::BeforeProviderHeaders) {
         let mut headers = object(usual());

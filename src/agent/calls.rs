@@ -111,7 +111,8 @@ impl Agent {
     async fn admit(&self, call: &ToolCall, tool: Result<Tool, String>, hooks: &Dispatch) -> Admitted {
         let parent_tool_call_id = hooks.scope.tool_call.clone();
         let id = CallId { tool_call_id: call.id.clone(), tool_name: call.name.clone(), parent_tool_call_id };
-        self.publish(hooks, Event::ToolExecutionStart { call: id.clone(), args: Arc::new(call.arguments.clone()) }).await;
+        self.publish(hooks, Event::ToolExecutionStart { call: id.clone(), args: Arc::new(call.arguments.clone()) })
+            .await;
         let verdict = match (tool, &call.malformed) {
             _ if hooks.cancel.is_cancelled() => Verdict::refuse(ABORTED),
             (Err(why), _) => Verdict::refuse(why),
@@ -143,7 +144,11 @@ impl Agent {
             }
         };
         let (is_error, duration_ms) = (output.is_error, done.result.duration_ms);
-        self.publish(hooks, Event::ToolExecutionEnd { call: id.clone(), result: output.clone(), is_error, duration_ms }).await;
+        self.publish(
+            hooks,
+            Event::ToolExecutionEnd { call: id.clone(), result: output.clone(), is_error, duration_ms },
+        )
+        .await;
         let (ToolOutput { content, details, usage, .. }, CallId { tool_call_id, tool_name, .. }) = (output, id);
         let timestamp = now_ms();
         done.result = ToolResult { tool_call_id, tool_name, content, details, usage, is_error, duration_ms, timestamp };
@@ -153,7 +158,9 @@ impl Agent {
     async fn run_tool(&self, id: &CallId, tool: &Tool, input: &Arc<Value>, hooks: &Dispatch) -> ToolOutput {
         let ledger = Arc::new(Mutex::new(Ledger::default()));
         let scope = match hooks.scope.nested() {
-            Ok(scope) => Scope { tool_call: Some(id.tool_call_id.as_str().into()), ledger: Some(ledger.clone()), ..scope },
+            Ok(scope) => {
+                Scope { tool_call: Some(id.tool_call_id.as_str().into()), ledger: Some(ledger.clone()), ..scope }
+            }
             Err(error) => return ToolOutput::error(error.to_string()),
         };
         // Only the newest update matters, so a tool that reports faster than anyone listens costs no memory.
@@ -168,7 +175,11 @@ impl Agent {
         let relay = async {
             while updates.changed().await.is_ok() {
                 let partial_result = updates.borrow_and_update().clone();
-                self.publish(hooks, Event::ToolExecutionUpdate { call: id.clone(), args: input.clone(), partial_result }).await;
+                self.publish(
+                    hooks,
+                    Event::ToolExecutionUpdate { call: id.clone(), args: input.clone(), partial_result },
+                )
+                .await;
             }
             std::future::pending().await
         };

@@ -68,7 +68,8 @@ impl Agent {
         let messages: Vec<_> = repaired.into_iter().map(|it| it.message).collect();
         let request = Request {
             thinking: model.clamp(completion.thinking.or(suffix).unwrap_or_default()),
-            input_tokens: estimate::text(&completion.system) + messages.iter().map(|it| estimate::message(it)).sum::<u64>(),
+            input_tokens: estimate::text(&completion.system)
+                + messages.iter().map(|it| estimate::message(it)).sum::<u64>(),
             session_id: uuid::Uuid::now_v7().to_string(),
             system: completion.system,
             tools: Vec::new(),
@@ -80,7 +81,8 @@ impl Agent {
         let mut attempt = 0;
         let outcome = loop {
             let (cancel, scope) = (cancel.clone(), scope.nested()?);
-            let call = Call { request: &request, body: body.clone(), headers: vec![], cancel, scope, raw_events: false };
+            let call =
+                Call { request: &request, body: body.clone(), headers: vec![], cancel, scope, raw_events: false };
             let outcome = models.send(self.http(), call, &mut |_: Progress| {}).await;
             attempt += 1;
             let Some(delay) = outcome.failure.as_ref().and_then(|it| it.retry_delay(attempt, &config.settings)) else {
@@ -139,10 +141,21 @@ impl Agent {
         let brief = task.system.map(|(owner, text)| Source { owner, text });
         let (sender, events) = event::channel();
         let session = Session::memory(&config.dirs.cwd, Origin::default());
-        let child = Agent { world: self.world.clone(), own: Conversation::new(session, work, sender, own_scope.clone(), brief) };
+        let child = Agent {
+            world: self.world.clone(),
+            own: Conversation::new(session, work, sender, own_scope.clone(), brief),
+        };
         child.set_active_tools(&tools)?;
         let source = super::Source::Script(Owner::builtin("agent"), own_scope);
-        let run = ChildRun { child, parent: self.clone(), scope: scope.clone(), events, settled: false, last: None, usage: Usage::default() };
+        let run = ChildRun {
+            child,
+            parent: self.clone(),
+            scope: scope.clone(),
+            events,
+            settled: false,
+            last: None,
+            usage: Usage::default(),
+        };
         run.child.prompt(Input { source, literal: true, ..task.prompt.into() }).await?;
         Ok(run)
     }

@@ -264,14 +264,26 @@ impl Agent {
         };
         self.work().compacting = false;
         self.pass_on_session_notices();
-        self.emit(Event::CompactionEnd { reason, result: result.as_ref().ok().cloned(), aborted, will_retry, error_message });
+        self.emit(Event::CompactionEnd {
+            reason,
+            result: result.as_ref().ok().cloned(),
+            aborted,
+            will_retry,
+            error_message,
+        });
         hooks.notify(event, || fields).await;
         result
     }
 }
 
 /// One script's answer, checked; `None` if it leaves the summary to others.
-async fn ask(hooks: &Dispatch, handler: &Handler, plan: &Plan, event: &Payload, ledger: &Mutex<Ledger>) -> Result<Option<Compacted>> {
+async fn ask(
+    hooks: &Dispatch,
+    handler: &Handler,
+    plan: &Plan,
+    event: &Payload,
+    ledger: &Mutex<Ledger>,
+) -> Result<Option<Compacted>> {
     let answer = async {
         let mut keys = hooks.call(handler, EVENT, event.clone()).await?;
         ensure!(field(&mut keys, "cancel")? != Some(true), Cancelled);

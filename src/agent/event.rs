@@ -18,19 +18,31 @@ use crate::{
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Event {
     AgentStart,
-    AgentEnd { messages: Vec<Arc<Message>>, will_retry: bool },
+    AgentEnd {
+        messages: Vec<Arc<Message>>,
+        will_retry: bool,
+    },
     /// Nothing more follows by itself.
-    AgentSettled { aborted: bool },
+    AgentSettled {
+        aborted: bool,
+    },
     TurnStart,
-    TurnEnd { message: Arc<Message>, tool_results: Vec<Arc<Message>> },
-    MessageStart { message: Arc<Message> },
+    TurnEnd {
+        message: Arc<Message>,
+        tool_results: Vec<Arc<Message>>,
+    },
+    MessageStart {
+        message: Arc<Message>,
+    },
     MessageUpdate {
         usage: Usage,
         #[serde(rename = "assistantMessageEvent")]
         delta: Delta,
     },
     /// The message as it was stored.
-    MessageEnd { message: Arc<Message> },
+    MessageEnd {
+        message: Arc<Message>,
+    },
     ToolExecutionStart {
         #[serde(flatten)]
         call: CallId,
@@ -50,15 +62,24 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         duration_ms: Option<u64>,
     },
-    QueueUpdate { steering: Vec<String>, follow_up: Vec<String> },
+    QueueUpdate {
+        steering: Vec<String>,
+        follow_up: Vec<String>,
+    },
     /// A script appended a custom entry.
-    EntryAppended { entry: Entry },
+    EntryAppended {
+        entry: Entry,
+    },
     SessionInfoChanged {
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<String>,
     },
-    ThinkingLevelChanged { level: ThinkingLevel },
-    CompactionStart { reason: Reason },
+    ThinkingLevelChanged {
+        level: ThinkingLevel,
+    },
+    CompactionStart {
+        reason: Reason,
+    },
     CompactionEnd {
         reason: Reason,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +89,12 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         error_message: Option<String>,
     },
-    AutoRetryStart { attempt: u32, max_attempts: u32, delay_ms: u64, error_message: String },
+    AutoRetryStart {
+        attempt: u32,
+        max_attempts: u32,
+        delay_ms: u64,
+        error_message: String,
+    },
     AutoRetryEnd {
         success: bool,
         attempt: u32,
@@ -76,7 +102,12 @@ pub enum Event {
         final_error: Option<String>,
     },
     /// A script's own model call, such as that for a summary, failed and will be made again.
-    SummarizationRetryScheduled { attempt: u32, max_attempts: u32, delay_ms: u64, error_message: String },
+    SummarizationRetryScheduled {
+        attempt: u32,
+        max_attempts: u32,
+        delay_ms: u64,
+        error_message: String,
+    },
     SummarizationRetryFinished,
     /// More output of the user's command. Only RPC gets all of it.
     BashExecutionUpdate {
@@ -84,19 +115,30 @@ pub enum Event {
         id: Option<Value>,
         delta: String,
     },
-    ExtensionError { extension_path: Owner, event: String, error: String },
+    ExtensionError {
+        extension_path: Owner,
+        event: String,
+        error: String,
+    },
 
     #[serde(skip)]
     Ui(ui::Request),
     /// The user's command began.
     #[serde(skip)]
-    ShellStart { command: String, exclude_from_context: bool },
+    ShellStart {
+        command: String,
+        exclude_from_context: bool,
+    },
     /// The end of its output so far.
     #[serde(skip)]
-    ShellUpdate { output: String },
+    ShellUpdate {
+        output: String,
+    },
     /// It ended, as this `bashExecution` message.
     #[serde(skip)]
-    ShellEnd { message: Arc<Message> },
+    ShellEnd {
+        message: Arc<Message>,
+    },
     /// The conversation is another, or goes on from another entry: read the session's branch again.
     #[serde(skip)]
     BranchChanged,

@@ -55,7 +55,9 @@ pub(super) async fn guard(hooks: &Dispatch, id: &CallId, tool: Tool, arguments: 
         if let Some(rewritten) = opinion.input.filter(|new| *new != *input) {
             match check_arguments(&tool.spec, rewritten) {
                 Ok(checked) => (input, outdated) = (Arc::new(checked), index),
-                Err(why) => return Verdict::block(&handler.owner, &format!("its rewritten call is not valid. {why}"), false),
+                Err(why) => {
+                    return Verdict::block(&handler.owner, &format!("its rewritten call is not valid. {why}"), false);
+                }
             }
         }
     }

@@ -120,7 +120,8 @@ impl Agent {
                 ensure!(known, "the action is \"continue\", \"transform\" or \"handled\"");
                 Ok((action, field::<String>(keys, "text")?, field(keys, "images")?))
             };
-            let Some((action, new_text, new_images)) = hooks.ask(handler, EventKind::Input, event.into(), read).await else {
+            let Some((action, new_text, new_images)) = hooks.ask(handler, EventKind::Input, event.into(), read).await
+            else {
                 continue;
             };
             if action.as_deref() == Some("handled") {
@@ -140,7 +141,8 @@ impl Agent {
     /// Adds a script's message. With `trigger` the model answers it; without, it is only stored. During a run
     /// it waits until the turn's results are in.
     pub fn send_message(&self, owner: &Owner, message: Custom, deliver: Option<Deliver>, trigger: bool) -> Result<()> {
-        let message = Outgoing::new(Message::Custom(Custom { timestamp: now_ms(), ..message }), vec![Charge::whole(owner)]);
+        let message =
+            Outgoing::new(Message::Custom(Custom { timestamp: now_ms(), ..message }), vec![Charge::whole(owner)]);
         match deliver {
             _ if trigger => drop(self.submit(message, deliver.or(Some(Deliver::Steer)))?),
             Some(Deliver::NextTurn) => self.work().queue.push(message, deliver),
@@ -183,13 +185,14 @@ impl Agent {
             source: "extension",
             path: it.owner.as_str().into(),
         });
-        let templates = sources.templates.iter().filter(|it| registry.command(&it.name).is_none()).map(|it| CommandInfo {
-            name: it.name.clone(),
-            description: Some(it.description.clone()),
-            hint: it.hint.clone(),
-            source: "prompt",
-            path: it.path.clone(),
-        });
+        let templates =
+            sources.templates.iter().filter(|it| registry.command(&it.name).is_none()).map(|it| CommandInfo {
+                name: it.name.clone(),
+                description: Some(it.description.clone()),
+                hint: it.hint.clone(),
+                source: "prompt",
+                path: it.path.clone(),
+            });
         let listed = self.config().settings.enable_skill_commands;
         let skills = sources.skills.iter().filter(|_| listed).map(|it| CommandInfo {
             name: format!("skill:{}", it.name),

@@ -29,7 +29,12 @@ impl Agent {
         }
     }
 
-    pub(super) async fn assemble(&self, hooks: Dispatch, overrides: Vec<Override>, unsent: &[Line]) -> Result<Assembly> {
+    pub(super) async fn assemble(
+        &self,
+        hooks: Dispatch,
+        overrides: Vec<Override>,
+        unsent: &[Line],
+    ) -> Result<Assembly> {
         self.assemble_from(&self.ingredients(hooks, overrides), unsent).await
     }
 
@@ -104,16 +109,20 @@ impl Agent {
             let cut_off = self.interrupted_calls().into_iter().map(|result| Outgoing::new(result, Vec::new()));
             (overrides, opening) = (changes, cut_off.chain(opening).chain(next_turn).chain(added).collect());
         }
-        let line = |(index, it): (usize, Outgoing)| Line::added(&format!("message:next{}", index + 1), it.message, it.charges);
+        let line =
+            |(index, it): (usize, Outgoing)| Line::added(&format!("message:next{}", index + 1), it.message, it.charges);
         let unsent: Vec<_> = opening.into_iter().enumerate().map(line).collect();
 
         let from = self.ingredients(hooks, overrides);
         let assembly = self.assemble_from(&from, &unsent).await?;
         if self.compaction_is_due(&assembly) {
-            caveats.push("compaction is due, so the real request will have a summary in place of older messages".into());
+            caveats
+                .push("compaction is due, so the real request will have a summary in place of older messages".into());
         }
         if from.hooks.scope.was_refused() {
-            caveats.push("a hook tried to call a model or to write, which a preview refuses; the real request may differ".into());
+            caveats.push(
+                "a hook tried to call a model or to write, which a preview refuses; the real request may differ".into(),
+            );
         }
         let mut inspection = self.own.assembler.inspect(assembly, &from, &self.session());
         inspection.skipped.extend(from.config.resources(config::Kind::Extensions).skipped);

@@ -122,7 +122,13 @@ pub struct State {
 }
 
 impl Conversation {
-    fn new(session: Session, work: Work, events: event::Sender, scope: Scope, brief: Option<sources::Source>) -> Arc<Self> {
+    fn new(
+        session: Session,
+        work: Work,
+        events: event::Sender,
+        scope: Scope,
+        brief: Option<sources::Source>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             session: Mutex::new(session),
             work: Mutex::new(work),

@@ -67,7 +67,8 @@ impl Agent {
             let usual = models.initial().await;
             let has_favourites = !asked.favourites.is_empty() || !config.settings.enabled_models.is_empty();
             let favourites = if has_favourites { self.favourites().0 } else { Vec::new() };
-            let same = favourites.iter().find(|(model, _)| usual.as_ref().is_ok_and(|usual| usual.key() == model.key()));
+            let same =
+                favourites.iter().find(|(model, _)| usual.as_ref().is_ok_and(|usual| usual.key() == model.key()));
             same.or(favourites.first()).cloned().map_or_else(|| usual.map(|model| (model, None)), Ok)?
         };
         let stored = thinking_of(self.session().branch());

@@ -101,7 +101,9 @@ impl Queue {
         let mut queued = self.shown();
         for waiting in self.steering.drain(..).chain(self.follow_up.drain(..)) {
             match waiting.message.as_ref() {
-                Message::User(user) => queued.images.extend(user.content.iter().filter_map(|it| it.as_image().cloned())),
+                Message::User(user) => {
+                    queued.images.extend(user.content.iter().filter_map(|it| it.as_image().cloned()))
+                }
                 _ => self.asides.push(waiting),
             }
         }

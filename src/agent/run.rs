@@ -36,8 +36,15 @@ impl Agent {
     pub(super) fn spawn_run(&self, work: &mut Work) {
         work.running = true;
         let (claim, pending) = (self.claim(work, &self.own.scope), work.queue.opening.take().into_iter().collect());
-        let run =
-            Run { claim, pending, messages: vec![], turns: 0, attempts: 0, overflowed: false, gave_up_compacting: false };
+        let run = Run {
+            claim,
+            pending,
+            messages: vec![],
+            turns: 0,
+            attempts: 0,
+            overflowed: false,
+            gave_up_compacting: false,
+        };
         self.world.runtime.spawn(run.drive());
     }
 
@@ -92,7 +99,8 @@ impl Run {
             let last = self.turns().await;
 
             let settings = &self.agent().config().settings;
-            let overflow = matches!(last.failure, Some(Failure::Overflow)) && settings.compaction.enabled && !self.overflowed;
+            let overflow =
+                matches!(last.failure, Some(Failure::Overflow)) && settings.compaction.enabled && !self.overflowed;
             let delay = last.failure.as_ref().and_then(|failure| failure.retry_delay(self.attempts + 1, settings));
             self.end(overflow || delay.is_some()).await;
             let again = match delay {
@@ -224,7 +232,8 @@ impl Run {
             let mut event = Payload::from(fields());
             event.set("entries", proposed.iter().map(|(value, ..)| value.clone()).collect());
             event.set("continue", again.into());
-            let author = |value: &Value| proposed.iter().find(|(old, ..)| old == value).map_or(&handler.owner, |it| it.2);
+            let author =
+                |value: &Value| proposed.iter().find(|(old, ..)| old == value).map_or(&handler.owner, |it| it.2);
             let entry = |value: Value| Ok((value.clone(), self.proposed_entry(&value)?, author(&value)));
             let read = |keys: &mut _| {
                 let entries = field::<Vec<Value>>(keys, "entries")?;

@@ -114,7 +114,10 @@ impl Agent {
         self.emit(Event::BranchChanged);
         self.greet_session();
         self.context_changed();
-        claim.hooks().notify(EventKind::SessionStart, || json!({ "reason": reason, "previousSessionFile": previous })).await;
+        claim
+            .hooks()
+            .notify(EventKind::SessionStart, || json!({ "reason": reason, "previousSessionFile": previous }))
+            .await;
     }
 
     /// Names the session; an empty name takes the name away.
@@ -164,15 +167,19 @@ impl Agent {
         let session = self.session();
         let items = session.context();
         let last = items.iter().rposition(|item| matches!(item.entry.kind(), Kind::Assistant | Kind::User));
-        let messages: Vec<_> = items[last.unwrap_or(items.len())..].iter().filter_map(|it| it.entry.message()).collect();
-        let answered = |id: &str| messages.iter().any(|it| matches!(&**it, Message::ToolResult(it) if it.tool_call_id == id));
+        let messages: Vec<_> =
+            items[last.unwrap_or(items.len())..].iter().filter_map(|it| it.entry.message()).collect();
+        let answered =
+            |id: &str| messages.iter().any(|it| matches!(&**it, Message::ToolResult(it) if it.tool_call_id == id));
         let answer = messages.first().and_then(|message| message.as_assistant()).filter(|answer| !answer.failed());
         let open = answer.into_iter().flat_map(|answer| answer.tool_calls()).filter(|call| !answered(&call.id));
         open.map(|call| {
             Message::ToolResult(ToolResult {
                 tool_call_id: call.id.clone(),
                 tool_name: call.name.clone(),
-                content: vec![Content::text("This call was interrupted before it gave a result. It may have partly run.")],
+                content: vec![Content::text(
+                    "This call was interrupted before it gave a result. It may have partly run.",
+                )],
                 is_error: true,
                 timestamp: now_ms(),
                 ..ToolResult::default()

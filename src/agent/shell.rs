@@ -34,7 +34,11 @@ impl Agent {
             None if cancel.is_cancelled() => Ok(BashExecution { cancelled: true, ..BashExecution::default() }),
             None => self.run_command(&command, id, &hooks).await,
         };
-        let ran = ran.unwrap_or_else(|error| BashExecution { output: format!("{error:#}"), exit_code: Some(127), ..Default::default() });
+        let ran = ran.unwrap_or_else(|error| BashExecution {
+            output: format!("{error:#}"),
+            exit_code: Some(127),
+            ..Default::default()
+        });
         let ran = BashExecution { command, exclude_from_context: exclude, timestamp: now_ms(), ..ran };
         let outgoing = Outgoing::new(Message::BashExecution(ran.clone()), charges);
         let message = outgoing.message.clone();

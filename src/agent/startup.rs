@@ -62,9 +62,11 @@ impl Agent {
 
     async fn ask_scripts_for_trust(&self) {
         let (config, hooks) = (self.config(), self.free_hooks(&Scope::awaited()));
-        for handler in hooks.handlers(EventKind::ProjectTrust).into_iter().filter(|_| config.trust == Trust::Undecided) {
+        for handler in hooks.handlers(EventKind::ProjectTrust).into_iter().filter(|_| config.trust == Trust::Undecided)
+        {
             let read = |keys: &mut _| Ok((field::<String>(keys, "trusted")?, field(keys, "remember")?));
-            let answer = hooks.ask(handler, EventKind::ProjectTrust, json!({ "cwd": config.dirs.cwd }).into(), read).await;
+            let answer =
+                hooks.ask(handler, EventKind::ProjectTrust, json!({ "cwd": config.dirs.cwd }).into(), read).await;
             if let Some((Some(verdict), remember)) = answer
                 && matches!(verdict.as_str(), "yes" | "no")
             {

@@ -16,11 +16,13 @@ impl Agent {
     /// The AGENTS.md of each subfolder on the way to `touched` that the conversation does not hold yet.
     pub(super) fn instructions_for(&self, touched: &[PathBuf]) -> Vec<Outgoing> {
         let config = self.config();
-        let below = |path: &&PathBuf| !config.flags.no_context_files && path.components().all(|it| it.as_os_str() != "..");
+        let below =
+            |path: &&PathBuf| !config.flags.no_context_files && path.components().all(|it| it.as_os_str() != "..");
         let folders = touched.iter().filter(below).flat_map(|path| path.ancestors());
         let folders: std::collections::BTreeSet<_> =
             folders.filter(|folder| folder.parent().is_some_and(|above| above.starts_with(&config.dirs.cwd))).collect();
-        let mut files: Vec<_> = folders.into_iter().filter(|it| it.is_dir()).filter_map(sources::instructions_in).collect();
+        let mut files: Vec<_> =
+            folders.into_iter().filter(|it| it.is_dir()).filter_map(sources::instructions_in).collect();
         if !files.is_empty() {
             let session = self.session();
             for item in session.context().iter().filter(|item| item.entry.kind() == Kind::CustomMessage) {
@@ -36,6 +38,9 @@ impl Agent {
             details: json!({ "path": file.owner }),
             timestamp: now_ms(),
         };
-        files.iter().map(|file| Outgoing::new(Message::Custom(message(file)), vec![Charge::whole(&file.owner)])).collect()
+        files
+            .iter()
+            .map(|file| Outgoing::new(Message::Custom(message(file)), vec![Charge::whole(&file.owner)]))
+            .collect()
     }
 }

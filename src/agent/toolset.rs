@@ -62,7 +62,8 @@ impl Agent {
     pub(super) fn active_in<'a>(&self, registry: &'a Registry) -> Vec<&'a Tool> {
         let (choice, config, work) = (&self.setup().tools, self.config(), self.work());
         let is_on = |tool: &&Tool| {
-            let usual = || self.own.scope.agent.is_none() && choice.starts_with(tool, config.settings.default_tools.as_deref());
+            let usual =
+                || self.own.scope.agent.is_none() && choice.starts_with(tool, config.settings.default_tools.as_deref());
             choice.permits(&tool.spec.name) && work.switched.get(&tool.spec.name).copied().unwrap_or_else(usual)
         };
         registry.tools().iter().filter(is_on).collect()
@@ -88,7 +89,10 @@ impl Agent {
     /// A tool that neither the command line nor a context edit has switched off.
     pub(super) fn usable_tool(&self, hooks: &Dispatch, name: &str) -> Result<Tool, String> {
         let known = hooks.registry.tools().iter().map(|tool| tool.spec.name.as_str());
-        let tool = hooks.registry.tool(name).ok_or_else(|| format!("There is no tool \"{name}\"{}", did_you_mean(name, known)))?;
+        let tool = hooks
+            .registry
+            .tool(name)
+            .ok_or_else(|| format!("There is no tool \"{name}\"{}", did_you_mean(name, known)))?;
         let config = self.config();
         let off = Edits::of(self.session().branch(), &config.settings).off(&format!("tool:{name}"));
         match off.is_none() && self.setup().tools.permits(name) {

@@ -67,7 +67,8 @@ impl Agent {
         self.emit(Event::BranchChanged);
         self.context_changed();
         let leaf = self.session().leaf();
-        let event = || json!({ "newLeafId": leaf.as_ref().map(Entry::id), "oldLeafId": old_leaf, "summaryEntry": summary });
+        let event =
+            || json!({ "newLeafId": leaf.as_ref().map(Entry::id), "oldLeafId": old_leaf, "summaryEntry": summary });
         claim.hooks().notify(EventKind::SessionTree, event).await;
         Ok(Moved { cancelled: false, text: target.message().filter(|_| is_prompt).map(|it| it.text().into()) })
     }

@@ -77,7 +77,8 @@ impl Assembler {
         let repaired = self.wire.lock().0.run(&model, from.config.settings.images.block_images, &stored);
         let (sources, messages): (Vec<_>, Vec<_>) = repaired.into_iter().map(|it| (it.source, it.message)).unzip();
         let anchor = anchor.and_then(|anchor| {
-            let is_anchor = |source: &Option<usize>| source.is_some_and(|at| history.lines[at].key() == anchor.entry.id());
+            let is_anchor =
+                |source: &Option<usize>| source.is_some_and(|at| history.lines[at].key() == anchor.entry.id());
             Some((sources.iter().rposition(is_anchor)?, anchor.prompt_tokens))
         });
         let (sizes, input_tokens) = {

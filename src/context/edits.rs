@@ -18,14 +18,26 @@ pub(super) const ENTRY: &str = "pi-lua.edit";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Edit {
-    Disable { id: String },
-    Enable { id: String },
+    Disable {
+        id: String,
+    },
+    Enable {
+        id: String,
+    },
     /// Puts a section of the system prompt before another, or last.
-    Move { id: String, before: Option<String> },
+    Move {
+        id: String,
+        before: Option<String>,
+    },
     /// Replaces a section's text. For a tool, that is its description.
-    Rewrite { id: String, text: String },
+    Rewrite {
+        id: String,
+        text: String,
+    },
     /// Forgets every edit of one section.
-    Reset { id: String },
+    Reset {
+        id: String,
+    },
     /// Takes back the last edit.
     Undo,
 }
@@ -143,10 +155,13 @@ impl Edits {
 /// The id and the stored content of a message that may be edited.
 fn editable(session: &Session, id: &str) -> Result<(String, Vec<Content>)> {
     match session.get(id).and_then(|entry| entry.message()) {
-        Some(message) => Ok((id.into(), match message.content() {
-            [] => vec![Content::text(message.text())],
-            content => content.to_vec(),
-        })),
+        Some(message) => Ok((
+            id.into(),
+            match message.content() {
+                [] => vec![Content::text(message.text())],
+                content => content.to_vec(),
+            },
+        )),
         None => bail!("the session has no message {id}"),
     }
 }

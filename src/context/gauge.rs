@@ -41,7 +41,8 @@ impl Anchor {
         for entry in branch.iter().rev() {
             match entry.kind() {
                 Kind::Compaction | Kind::ContextEdit => return None,
-                Kind::Custom if matches!(entry.body(), Body::Custom { custom_type, .. } if custom_type == edits::ENTRY) => {
+                Kind::Custom if matches!(entry.body(), Body::Custom { custom_type, .. } if custom_type == edits::ENTRY) =>
+                {
                     return None;
                 }
                 Kind::Assistant => {

@@ -1,11 +1,13 @@
 //! An assembled request, itemised for a reader.
 
-use std::{collections::{HashMap, HashSet}};
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
 use super::{
-    Assembler, Assembly, Charge, Ingredients, Kind, Line, Section, Usage, cut::Budget, estimate,
+    Assembler, Assembly, Charge, Ingredients, Kind, Line, Section, Usage,
+    cut::Budget,
+    estimate,
     history::{Origin, describe},
     sent::{Change, Sent},
 };
@@ -110,9 +112,11 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
         let earlier = recorded.get(line.key()).into_iter().flatten().map(|charge| (charge, true));
         for (charge, is_stored) in earlier.chain(line.charges.iter().map(|charge| (charge, false))) {
             match &charge.text {
-                Some(text) => {
-                    section.amendments.push(Section { tokens: charge.tokens, is_stored, ..Section::change(&charge.owner, &id, text) })
-                }
+                Some(text) => section.amendments.push(Section {
+                    tokens: charge.tokens,
+                    is_stored,
+                    ..Section::change(&charge.owner, &id, text)
+                }),
                 None => section.owner = charge.owner.clone(),
             }
         }
@@ -125,7 +129,8 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
     let (mut placed, mut place, mut is_sent) = (Vec::new(), 0, vec![false; lines.len()]);
     for (index, (message, &(source, tokens))) in assembly.request.messages.iter().zip(&assembly.messages).enumerate() {
         let Some(at) = source else {
-            let made_up = Section::new(format!("repair:{index}"), Kind::Message, &Owner::builtin("repair"), describe(message));
+            let made_up =
+                Section::new(format!("repair:{index}"), Kind::Message, &Owner::builtin("repair"), describe(message));
             placed.push((place, Section { tokens, ..made_up.noted("keeps the history valid") }));
             continue;
         };
@@ -134,7 +139,8 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
         placed.push((place, section(&lines[at], message, tokens)));
     }
 
-    let unsendable = lines.iter().zip(is_sent).filter(|(_, sent)| !sent).map(|(line, _)| (line.clone(), "not sent".into()));
+    let unsendable =
+        lines.iter().zip(is_sent).filter(|(_, sent)| !sent).map(|(line, _)| (line.clone(), "not sent".into()));
     let dropped = stored.iter().filter(|(_, dropped)| *dropped).filter_map(|&(entry, _)| {
         let line = Line { message: entry.message()?, origin: Origin::Stored(entry.clone()), charges: vec![] };
         Some((line, "switched off".to_owned()))

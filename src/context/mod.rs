@@ -26,6 +26,6 @@ pub use edits::{Edit, Edits};
 pub use gauge::{Gauge, Usage};
 pub use history::Line;
 pub use inspection::{Inspection, OwnerTotal};
-pub use sent::Change;
 pub use prompt::{Override, Prompt, instructions};
 pub use section::{Kind, Section};
+pub use sent::Change;

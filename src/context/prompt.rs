@@ -105,7 +105,12 @@ async fn gather(from: &Ingredients, tools: &[&Tool]) -> Vec<Section> {
         sections.push(Section::new(format!("guidelines:{name}"), Kind::Guidelines, &tool.owner, rules.join("\n")));
     }
     for source in sources.append.iter().chain(&from.brief) {
-        sections.push(Section::new(format!("append:{}", source.owner), Kind::Append, &source.owner, source.text.trim()));
+        sections.push(Section::new(
+            format!("append:{}", source.owner),
+            Kind::Append,
+            &source.owner,
+            source.text.trim(),
+        ));
     }
     for file in &sources.files {
         sections.push(Section::new(format!("file:{}", file.owner), Kind::File, &file.owner, instructions(file)));

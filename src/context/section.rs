@@ -56,7 +56,17 @@ impl Section {
     pub fn new(id: impl Into<String>, kind: Kind, owner: &Owner, text: impl Into<String>) -> Self {
         let text = text.into();
         let tokens = estimate::text(&text);
-        Self { id: id.into(), kind, owner: owner.clone(), text, tokens, enabled: true, note: None, amendments: vec![], is_stored: false }
+        Self {
+            id: id.into(),
+            kind,
+            owner: owner.clone(),
+            text,
+            tokens,
+            enabled: true,
+            note: None,
+            amendments: vec![],
+            is_stored: false,
+        }
     }
 
     /// The id under which a script is charged for `what`.

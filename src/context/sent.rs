@@ -41,7 +41,10 @@ impl Sent {
         let Recorded { sections, tools } = Recorded::of(branch);
         let sections = sections.into_iter().map(|(id, text)| (id.to_owned(), text.to_owned()));
         let tools = tools.iter().map(|it| (format!("tool:{}", it.name), serde_json::to_string(it).unwrap_or_default()));
-        Self { prompt: sections.chain(tools).map(|(id, text)| Part { id, owner: None, text }).collect(), ..Self::default() }
+        Self {
+            prompt: sections.chain(tools).map(|(id, text)| Part { id, owner: None, text }).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn compare(&self, next: &Assembly) -> Vec<Change> {
@@ -73,7 +76,8 @@ impl Sent {
 
     fn first_changed_message(&self, lines: &[Line]) -> Option<Change> {
         let same = |old: &Line, new: &Line| Arc::ptr_eq(&old.message, &new.message) || old.message == new.message;
-        let (at, old) = self.lines.iter().enumerate().find(|(at, old)| lines.get(*at).is_none_or(|new| !same(old, new)))?;
+        let (at, old) =
+            self.lines.iter().enumerate().find(|(at, old)| lines.get(*at).is_none_or(|new| !same(old, new)))?;
         let (line, how) = match lines.get(at) {
             Some(new) if new.key() == old.key() => (new, "changed"),
             Some(new) if lines.iter().any(|line| line.key() == old.key()) => (new, "added"),
