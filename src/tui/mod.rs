@@ -11,3 +11,12 @@ pub mod terminal;
 pub mod text;
 pub mod theme;
 pub mod transcript;
+
+/// What the command line asks of the interface.
+#[derive(Default)]
+pub struct Launch {
+    /// Sent in order, each once the one before it is answered.
+    pub inputs: Vec<crate::agent::Input>,
+    /// Opens the list of sessions at once.
+    pub resume: bool,
+}
