@@ -1,0 +1,73 @@
+//! Functions of the host's that scripts call. Each is written once, and both languages serve it.
+
+use std::{ops::Deref, sync::Arc};
+
+use anyhow::Result;
+use futures_util::future::BoxFuture;
+
+use super::{Script, Value};
+use crate::registry::Scope;
+
+/// Who calls, and on whose behalf.
+#[derive(Clone)]
+pub struct Cx {
+    pub script: Arc<Script>,
+    pub scope: Scope,
+}
+
+impl Deref for Cx {
+    type Target = Arc<Script>;
+
+    fn deref(&self) -> &Arc<Script> {
+        &self.script
+    }
+}
+
+pub type Waiting = BoxFuture<'static, Result<Value>>;
+
+/// One member of `pi`. The reference and the type stubs are made from these.
+pub struct Def {
+    /// Without `pi.`, and with at most one dot: `exec`, `ui.notify`.
+    pub name: &'static str,
+    pub doc: &'static str,
+    /// Names with their LuaLS types. A name that ends in `?` may be left out.
+    pub params: &'static [(&'static str, &'static str)],
+    /// A LuaLS type, or "".
+    pub returns: &'static str,
+    pub body: Body,
+}
+
+/// It runs on the script's thread, within the runtime. The adapter adds the name, file and line to an error.
+#[derive(Clone, Copy)]
+pub enum Body {
+    /// Returns at once, so it also serves inside callbacks such as those of `gsub` and `sort`.
+    Now(fn(&Cx, Vec<Value>) -> Result<Value>),
+    /// The script's other functions can run meanwhile. Dropping the future cancels it.
+    Waits(fn(Cx, Vec<Value>) -> Waiting),
+    /// Data such as `pi.cwd`. It is read once in each version of a script.
+    Constant(fn(&Cx) -> Result<Value>),
+}
+
+type NowFn = dyn Fn(&Cx, Vec<Value>) -> Result<Value> + Send + Sync;
+
+/// A closure as a value: a method of a handle. Lua may call it as `timer.cancel()` or as `timer:cancel()`.
+///
+/// The script holds it, so it must hold none of that script's [`super::Function`]s, or neither would ever be freed.
+#[derive(Clone)]
+pub enum Native {
+    Now(Arc<NowFn>),
+    Waits(Arc<dyn Fn(Cx, Vec<Value>) -> Waiting + Send + Sync>),
+}
+
+impl Native {
+    pub fn now(body: impl Fn(&Cx, Vec<Value>) -> Result<Value> + Send + Sync + 'static) -> Self {
+        Self::Now(Arc::new(body))
+    }
+
+    pub fn waits<F>(body: impl Fn(Cx, Vec<Value>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Value>> + Send + 'static,
+    {
+        Self::Waits(Arc::new(move |cx, arguments| Box::pin(body(cx, arguments))))
+    }
+}
