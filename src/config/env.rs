@@ -92,6 +92,13 @@ impl Dirs {
             _ => path.display().to_string(),
         }
     }
+
+    /// Text with `./` and `~/` for the working and home folders in the paths that it names.
+    pub fn shorten_within(&self, text: &str) -> String {
+        let folders = [(&self.cwd, "./"), (&self.home, "~/")].into_iter().filter(|(it, _)| it.parent().is_some());
+        folders
+            .fold(text.into(), |text: String, (folder, short)| text.replace(&format!("{}/", folder.display()), short))
+    }
 }
 
 fn expand(home: &Path, typed: &Path, base: &Path) -> PathBuf {

@@ -50,6 +50,17 @@ pub struct OwnerTotal {
     pub tokens: u64,
 }
 
+impl Inspection {
+    pub fn section(&self, id: &str) -> Option<&Section> {
+        self.sections.iter().find(|section| section.id == id)
+    }
+
+    /// The percentage of the request that `tokens` are.
+    pub fn share(&self, tokens: u64) -> f64 {
+        100.0 * tokens as f64 / self.tokens.max(1) as f64
+    }
+}
+
 impl Assembler {
     pub fn inspect(&self, assembly: Assembly, from: &Ingredients, session: &Session) -> Inspection {
         let (changes, last_changes) = match &*self.sent.lock() {
@@ -97,6 +108,7 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
     let section = |line: &Line, message: &Message, tokens: u64| {
         let id = line.section_id();
         let mut section = Section { tokens, ..Section::new(&id, Kind::Message, &conversation(), describe(message)) };
+        section.message = Some(line.message.clone());
         section.note = Some(match line.message.as_ref() {
             Message::ToolResult(result) => {
                 let script = registry.tool(&result.tool_name).map(|tool| &tool.owner).filter(|it| it.name() != "tools");

@@ -1,10 +1,12 @@
 //! The unit in which a request is shown, costed and edited.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::{Edit, Edits, added_text, estimate};
-use crate::chat::Owner;
+use crate::chat::{Message, Owner, ToolSpec};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Section {
@@ -25,6 +27,9 @@ pub struct Section {
     /// A change that was made before its message was stored, and so cannot be taken out again.
     #[serde(skip)]
     pub(super) is_stored: bool,
+    /// The message that `text` describes.
+    #[serde(skip)]
+    pub(super) message: Option<Arc<Message>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
@@ -66,6 +71,7 @@ impl Section {
             note: None,
             amendments: vec![],
             is_stored: false,
+            message: None,
         }
     }
 
@@ -101,6 +107,22 @@ impl Section {
             self.set_text(text);
         }
         self.amendments.push(change);
+    }
+
+    /// The text that [`Edit::Rewrite`] replaces: a tool's description, a message's words without its calls, or all.
+    pub fn editable_text(&self) -> String {
+        match (&self.message, self.kind) {
+            (Some(message), _) => message.text().into(),
+            (_, Kind::Tool) => {
+                serde_json::from_str::<ToolSpec>(&self.text).map(|it| it.description).unwrap_or_default()
+            }
+            _ => self.text.clone(),
+        }
+    }
+
+    /// The start of the text, on one line.
+    pub fn excerpt(&self) -> String {
+        self.text[..self.text.floor_char_boundary(400)].split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// Fails, with the reason, if `edit` makes no sense for this section.

@@ -21,6 +21,13 @@ pub struct Change {
     pub before: String,
 }
 
+impl std::fmt::Display for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {}", self.id, self.how)?;
+        self.owner.iter().filter(|owner| !self.id.ends_with(owner.as_str())).try_for_each(|it| write!(f, " ({it})"))
+    }
+}
+
 /// What is remembered of the last request.
 #[derive(Default)]
 pub(super) struct Sent {

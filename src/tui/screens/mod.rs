@@ -53,7 +53,7 @@ const GROUPS: &[&[Command]] = &[
     // Sessions.
 
     // The context.
-
+    context::COMMANDS,
     // Scripts.
 
     // The interface.

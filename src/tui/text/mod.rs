@@ -48,6 +48,16 @@ pub fn width(text: &str) -> usize {
     cells(text).map(|(_, _, width)| width).sum()
 }
 
+/// A count in few columns: 950, 1.2k, 86k, 1.0M.
+pub fn count(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        1_000..9_950 => format!("{:.1}k", number as f64 / 1e3),
+        9_950..999_500 => format!("{:.0}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
 pub fn line_width(line: &Line) -> usize {
     line.iter().map(|span| width(&span.content)).sum()
 }
