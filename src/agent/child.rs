@@ -64,25 +64,25 @@ impl Agent {
         scope.refuse_in_preview("calling a model")?;
         let (config, models) = (self.config(), self.models());
         let (model, suffix) = self.model_for(completion.model.as_deref()).await?;
-        let repaired = Repair::default().run(&model, config.settings.images.block_images, &completion.messages);
-        let messages: Vec<_> = repaired.into_iter().map(|it| it.message).collect();
-        let request = Request {
+        let mut history = completion.messages;
+        let mut request = Request {
             thinking: model.clamp(completion.thinking.or(suffix).unwrap_or_default()),
             input_tokens: estimate::text(&completion.system)
-                + messages.iter().map(|it| estimate::message(it)).sum::<u64>(),
+                + history.iter().map(|it| estimate::message(it)).sum::<u64>(),
             session_id: uuid::Uuid::now_v7().to_string(),
             system: completion.system,
             tools: Vec::new(),
             max_tokens: completion.max_tokens,
-            messages,
+            messages: Vec::new(),
             model,
         };
-        let (body, cancel) = (Encoder::default().encode(&request, &config)?, self.work().epoch.child_token());
-        let mut attempt = 0;
+        let (mut repair, mut encoder) = (Repair::default(), Encoder::default());
+        let (cancel, mut attempt) = (self.work().epoch.child_token(), 0);
         let outcome = loop {
-            let (cancel, scope) = (cancel.clone(), scope.nested()?);
-            let call =
-                Call { request: &request, body: body.clone(), headers: vec![], cancel, scope, raw_events: false };
+            let repaired = repair.run(&request.model, config.settings.images.block_images, &history);
+            request.messages = repaired.into_iter().map(|it| it.message).collect();
+            let (body, cancel, scope) = (encoder.encode(&request, &config)?, cancel.clone(), scope.nested()?);
+            let call = Call { request: &request, body, headers: vec![], cancel, scope, raw_events: false };
             let outcome = models.send(self.http(), call, &mut |_: Progress| {}).await;
             attempt += 1;
             let Some(delay) = outcome.failure.as_ref().and_then(|it| it.retry_delay(attempt, &config.settings)) else {
@@ -92,8 +92,10 @@ impl Agent {
                 attempt,
                 max_attempts: config.settings.retry.max_retries,
                 delay_ms: delay.as_millis() as u64,
-                error_message: outcome.message.error_message.unwrap_or_default(),
+                error_message: outcome.message.error_message.clone().unwrap_or_default(),
             });
+            // Repair reads in it whether the vendor refused the signed thinking.
+            history.push(Arc::new(Message::Assistant(outcome.message)));
             let _waiting = OnDrop(|| self.emit(Event::SummarizationRetryFinished));
             tokio::time::sleep(delay).await;
         };

@@ -83,6 +83,8 @@ struct Work {
     thinking: ThinkingLevel,
     /// The model was picked since start-up, so start-up must not pick another.
     model_picked: bool,
+    /// Patterns that stand in for `--models` and the setting.
+    favourites: Option<Vec<String>>,
     /// Tools that were switched on or off by name.
     switched: std::collections::HashMap<String, bool>,
     queue: queue::Queue,

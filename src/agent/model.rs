@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Agent, Event};
 use crate::{
     chat::ThinkingLevel,
-    provider::Model,
+    provider::{Choice, Model},
     registry::EventKind,
     session::{Body, Entry, Kind},
     ui::Level,
 };
-
-type Choice = (Arc<Model>, Option<ThinkingLevel>);
 
 /// The provider and id that a branch was last using.
 fn model_of(branch: &[Entry]) -> Option<(String, String)> {
@@ -46,47 +44,73 @@ impl Agent {
         work.model.as_ref().map_or(ThinkingLevel::Off, |model| model.clamp(work.thinking))
     }
 
+    /// The patterns of the favourite models: those set in this run, else those of `--models`, else the setting.
+    pub fn favourite_patterns(&self) -> Vec<String> {
+        let (set, flag) = (self.work().favourites.clone(), &self.setup().model.favourites);
+        set.unwrap_or_else(
+            || if flag.is_empty() { self.config().settings.enabled_models.clone() } else { flag.clone() },
+        )
+    }
+
+    /// Changes them for this run.
+    pub fn set_favourites(&self, patterns: Vec<String>) {
+        self.work().favourites = Some(patterns);
+    }
+
     /// The models to cycle through: the favourites, or else all that have credentials. Also whether they are favourites.
     pub fn favourites(&self) -> (Vec<Choice>, bool) {
-        let (config, flag) = (self.config(), &self.setup().model.favourites);
-        let patterns = if flag.is_empty() { &config.settings.enabled_models } else { flag };
-        match patterns.is_empty() {
-            true => (self.models().available().into_iter().map(|model| (model, None)).collect(), false),
-            false => (self.models().scoped(patterns), true),
+        match self.models().scoped(&self.favourite_patterns()) {
+            none if none.is_empty() => (self.models().available().into_iter().map(|it| (it, None)).collect(), false),
+            favourites => (favourites, true),
         }
     }
 
-    /// Picks the first model: by the command line, else the session, else the settings.
+    /// Picks the first model, unless the user has picked one meanwhile.
     pub(super) async fn choose_model(&self) -> Result<()> {
-        let (asked, config, models) = (&self.setup().model, self.config(), self.models());
-        let (model, suffix) = if asked.provider.is_some() || asked.model.is_some() {
-            models.resolve(asked.provider.as_deref(), asked.model.as_deref()).await?
-        } else if let Some(model) = self.session_model() {
-            (model, None)
-        } else {
-            let usual = models.initial().await;
-            let has_favourites = !asked.favourites.is_empty() || !config.settings.enabled_models.is_empty();
-            let favourites = if has_favourites { self.favourites().0 } else { Vec::new() };
-            let same =
-                favourites.iter().find(|(model, _)| usual.as_ref().is_ok_and(|usual| usual.key() == model.key()));
-            same.or(favourites.first()).cloned().map_or_else(|| usual.map(|model| (model, None)), Ok)?
-        };
+        let (chosen, settings) = (self.first_choice().await, &self.config().settings);
+        let (model, suffix) = chosen.as_ref().ok().cloned().unzip();
         let stored = thinking_of(self.session().branch());
-        let own = config.settings.model_thinking_levels.get(&model.key()).copied();
-        let thinking = asked.thinking.or(suffix).or(stored).or(own).unwrap_or(config.settings.default_thinking_level);
+        let own = model.as_ref().and_then(|model| settings.model_thinking_levels.get(&model.key()).copied());
+        let asked = self.setup().model.thinking.or(suffix.flatten());
         let mut work = self.work();
         if !work.model_picked {
-            (work.model, work.thinking) = (Some(model), thinking);
+            (work.model, work.thinking) = (model, asked.or(stored).or(own).unwrap_or(settings.default_thinking_level));
             self.emit(Event::Changed);
         }
-        Ok(())
+        chosen.map(drop)
+    }
+
+    /// By the command line, else the session, else the favourites, else the settings.
+    async fn first_choice(&self) -> Result<Choice> {
+        let (asked, models) = (&self.setup().model, self.models());
+        if asked.provider.is_some() || asked.model.is_some() {
+            return models.resolve(asked.provider.as_deref(), asked.model.as_deref()).await;
+        } else if let Some(model) = self.session_model() {
+            return Ok((model, None));
+        }
+        let favourites = models.scoped(&self.favourite_patterns());
+        let Some(first) = favourites.first() else { return Ok((models.initial().await?, None)) };
+        let usual = models.configured().await;
+        let same = favourites.iter().find(|(model, _)| usual.as_ref().is_some_and(|usual| usual.is(model)));
+        ensure!(
+            !models.key_is_loose() || favourites.iter().all(|(model, _)| model.provider == first.0.provider),
+            "the favourite models are those of several providers; say with --provider whose key --api-key is"
+        );
+        Ok(same.unwrap_or(first).clone())
     }
 
     /// The model that the session was using, if it can still be had.
     fn session_model(&self) -> Option<Arc<Model>> {
         let (provider, id) = model_of(self.session().branch())?;
-        let models = self.models();
-        models.get(&provider, &id).filter(|model| models.has_credentials(model))
+        let thinks = thinking_of(self.session().branch()) > Some(ThinkingLevel::Off);
+        self.models().recall(&provider, &id, thinks)
+    }
+
+    /// Gives `--api-key` to the provider of the first model that holds once scripts have added theirs.
+    pub(super) fn bind_key(&self) {
+        if let Some(model) = self.model() {
+            self.models().bind_key(&model);
+        }
     }
 
     /// Goes on with the model and level of a session that was just opened, or says why not.
@@ -111,7 +135,13 @@ impl Agent {
     pub async fn require_model(&self) -> Result<Arc<Model>> {
         loop {
             match self.model() {
-                Some(model) => return Ok(model),
+                Some(model) if self.models().verify(&model).await => self.refresh_model(),
+                Some(model) => {
+                    if self.is_ready() {
+                        self.bind_key();
+                    }
+                    return Ok(model);
+                }
                 None => self.choose_model().await?,
             }
         }
@@ -156,6 +186,7 @@ impl Agent {
             (work.model_picked, work.thinking) = (true, thinking.unwrap_or(usual));
             work.model.replace(model.clone())
         };
+        self.bind_key();
         self.announce(EventKind::ModelSelect, json!({ "model": model, "previousModel": previous, "source": source }));
         self.choice_changed(level);
     }

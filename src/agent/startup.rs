@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{Agent, Loader};
 use crate::{
     config::{Config, Kind, Subscription, Trust},
+    provider::Models,
     registry::{EventKind, Scope, field},
     ui::Level,
 };
@@ -40,6 +41,7 @@ impl Agent {
         if let Some(error) = chosen.err().filter(|_| self.mode().has_ui()) {
             self.notify(Level::Warning, format!("{error:#}"));
         }
+        self.bind_key();
         self.setup().tools.unknown(&registry).into_iter().for_each(|text| self.notify(Level::Warning, text));
         self.greet_session();
         let hooks = self.free_hooks(&Scope::awaited());
@@ -108,7 +110,8 @@ impl Agent {
         let mut configs = self.config_changes();
         while !self.world.closed.is_cancelled() {
             configs.mark_unchanged();
-            files.set(self.config().watched().into_iter().chain(self.sources().watched.clone()).collect());
+            let watched = self.config().watched().into_iter().chain(Models::watched(&self.config()));
+            files.set(watched.chain(self.sources().watched.clone()).collect());
             tokio::select! {
                 _ = files.changed() => self.reconfigure(|config| Ok(config.reload())).await,
                 _ = configs.changed() => {}

@@ -21,7 +21,7 @@ use crate::{
     chat::Owner,
     config::{Config, Watcher},
     context::sources::Sources,
-    provider::{Http, Models},
+    provider::{Http, Memory, Models},
     registry::{Contribution, EventKind, Payload, Registry, Report, Scope},
     tools,
     ui::{Answer, Dialog, Level, Mode, Request},
@@ -51,7 +51,7 @@ pub(super) struct World {
     pub ready: watch::Sender<bool>,
     pub closed: tokio_util::sync::CancellationToken,
     pub watcher: Option<Watcher>,
-    pub http: Http,
+    memory: Memory,
     pub report: Report,
     /// Scripts call from threads of their own, so tasks are spawned through this.
     pub runtime: tokio::runtime::Handle,
@@ -80,7 +80,7 @@ impl World {
             closed: Default::default(),
             watcher: setup.watch.then(Watcher::new),
             setup,
-            http: Http::default(),
+            memory: Memory::default(),
             report,
             runtime: tokio::runtime::Handle::current(),
             sources: Mutex::default(),
@@ -120,12 +120,15 @@ impl Agent {
     }
 
     pub fn models(&self) -> Arc<Models> {
-        let build = || Arc::new(Models::new(self.config(), &self.registry(), self.setup().model.api_key.clone()));
+        let build = || {
+            let models = Models::new(self.config(), &self.registry(), self.setup().model.api_key.clone());
+            Arc::new(models.remembering(self.world.memory.clone()))
+        };
         self.world.models.lock().get_or_insert_with(build).clone()
     }
 
     pub fn http(&self) -> &Http {
-        &self.world.http
+        self.world.memory.http()
     }
 
     /// The file watcher, if files apply on save in this mode.

@@ -15,6 +15,15 @@ use crate::chat::{Assistant, Content, Delta, Message, StopReason, ToolCall, Usag
 /// Deeper arguments could not be read back from a session file, whose parser stops at 128 levels.
 const MAX_DEPTH: usize = 100;
 const CUT_OFF: &str = "the answer reached the output limit, so the arguments may be cut off";
+/// Reasons to stop that another attempt may not meet. Google and Bedrock withhold a call that is not valid JSON.
+const MISHAPS: [&str; 6] = [
+    "error",
+    "network_error",
+    "insufficient_system_resource",
+    "MALFORMED_FUNCTION_CALL",
+    "malformed_tool_use",
+    "malformed_model_output",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Prose {
@@ -239,9 +248,7 @@ impl<'a> Answer<'a> {
         let overflow = || Err(Fault::new(Failure::Overflow, "The conversation fills the model's context window"));
         match (stop_reason, raw_stop_reason.as_deref().unwrap_or_default()) {
             (StopReason::Error, "model_context_window_exceeded") => overflow(),
-            (StopReason::Error, word @ ("error" | "network_error" | "insufficient_system_resource")) => {
-                Err(Fault::transient(Fault::stopped(word).message))
-            }
+            (StopReason::Error, word) if MISHAPS.contains(&word) => Err(Fault::transient(Fault::stopped(word).message)),
             (StopReason::Error, word) => Err(Fault::stopped(word)),
             _ if !self.whole || *stop_reason == StopReason::Pending => {
                 Err(Fault::transient("The stream ended before the answer was complete"))

@@ -1,12 +1,12 @@
-//! Credentials: where a provider's key comes from, and storing one in auth.json.
+//! Credentials: where a provider's key comes from.
 
 use std::{fmt, path::PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
 
 use super::{Json, Model, Models, aws, models::Provider, secret::Variables, vendor::Vendor, wire};
-use crate::config::{Problem, read_document, update_private_json};
+use crate::config::{Problem, read_document};
 
 /// Where a provider's credentials come from, in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,17 +32,14 @@ impl fmt::Display for Origin {
     }
 }
 
-/// A provider, as a list of logins shows it.
-pub struct Account {
-    pub id: String,
-    pub name: String,
-    pub origin: Option<Origin>,
-    /// auth.json has an entry for it, whether or not that is a key.
-    pub stored: bool,
+impl Origin {
+    pub fn is_secret(&self) -> bool {
+        *self != Self::NotNeeded
+    }
 }
 
 impl Models {
-    fn auth_path(&self) -> PathBuf {
+    pub(super) fn auth_path(&self) -> PathBuf {
         self.config.dirs.agent.join("auth.json")
     }
 
@@ -62,7 +59,7 @@ impl Models {
     }
 
     /// `--api-key` was given, and could yet be any provider's.
-    pub(super) fn key_is_loose(&self) -> bool {
+    pub fn key_is_loose(&self) -> bool {
         self.api_key.is_some() && self.memory.key_owner.get().is_none()
     }
 
@@ -70,7 +67,7 @@ impl Models {
     fn source<'a>(&'a self, provider: &'a Provider, stored: &'a Value) -> Option<(Origin, &'a str)> {
         let (entry, variables) = (&stored[&provider.id], self.variables(provider, stored));
         let flag = self.api_key.as_deref().filter(|_| self.memory.key_owner.get() == Some(&provider.id));
-        let saved = entry["key"].filled().filter(|_| entry["type"] == "api_key");
+        let saved = entry["key"].filled().filter(|_| matches!(entry["type"].text(), "api_key" | ""));
         let declared = provider.declared.as_ref().and_then(|declared| declared.api_key.as_deref());
         let written = [(Origin::Flag, flag), (Origin::Stored, saved), (Origin::Declared, declared)];
         let names = provider.vendor.into_iter().flat_map(Vendor::key_variables);
@@ -83,7 +80,7 @@ impl Models {
     }
 
     /// As far as can be told without running a command.
-    fn origin(&self, provider: &Provider, stored: &Value) -> Option<Origin> {
+    pub(super) fn origin(&self, provider: &Provider, stored: &Value) -> Option<Origin> {
         let (origin, key) = self.source(provider, stored)?;
         let is_template = matches!(origin, Origin::Stored | Origin::Declared) && !key.starts_with('!');
         (!is_template || self.variables(provider, stored).interpolate(key).is_ok()).then_some(origin)
@@ -100,15 +97,12 @@ impl Models {
         self.provider(&model.provider).is_some_and(|it| self.key_is_loose() || self.origin(it, &stored).is_some())
     }
 
-    pub fn accounts(&self) -> Vec<Account> {
-        let stored = self.stored().unwrap_or_default();
-        let account = |provider: &Provider| Account {
-            id: provider.id.clone(),
-            name: provider.name().into(),
-            origin: self.origin(provider, &stored),
-            stored: !stored[&provider.id].is_null(),
-        };
-        self.providers.iter().map(account).collect()
+    /// An error that says how to add the key, if the model has none.
+    pub fn require_credentials(&self, model: &Model) -> Result<()> {
+        if !self.has_credentials(model) {
+            bail!(self.how_to_add_key(self.named(&model.provider)?));
+        }
+        Ok(())
     }
 
     /// A provider's key, which is empty where the origin has none. It may run the user's command.
@@ -137,35 +131,17 @@ impl Models {
         let (id, variable) = (&provider.id, provider.vendor.and_then(|vendor| vendor.key_variables().next()));
         let note = match self.stored() {
             Ok(stored) if stored[id]["type"] == "oauth" => " The sign-in that Pi stored is not used here.".into(),
-            Ok(_) => String::new(),
+            Ok(stored) if !stored[id].is_null() && stored[id]["key"].filled().is_none() => {
+                r#" Its entry in auth.json should read { "type": "api_key", "key": "..." }."#.into()
+            }
+            Ok(stored) => {
+                let written = self.source(provider, &stored).map(|(_, key)| key).unwrap_or_default();
+                let unset = self.variables(provider, &stored).interpolate(written).err();
+                unset.map(|error| format!(" Its key is written with a variable, but {error}.")).unwrap_or_default()
+            }
             Err(problem) => format!(" ({problem})"),
         };
-        format!("No API key for {id}: set {}, or run `pi auth login {id}`.{note}", variable.unwrap_or("its apiKey"))
-    }
-
-    /// Stores a key, `$NAME` or `!command`. Other providers' entries stay, and so does this one's `env`.
-    pub fn save_key(&self, provider: &str, key: &str) -> Result<PathBuf> {
-        let (id, key) = (&self.named(provider)?.id, key.trim());
-        ensure!(!key.is_empty(), "the key is empty");
-        ensure!(key.starts_with('!') || key.chars().all(|c| c.is_ascii_graphic()), "a key is one word of ASCII");
-        self.stored()?;
-        update_private_json(&self.auth_path(), |entries| {
-            let mut entry = json!({ "type": "api_key", "key": key });
-            if let Some(env) = entries.get(id).and_then(|old| old.get("env")) {
-                entry["env"] = env.clone();
-            }
-            entries.insert(id.clone(), entry);
-            Ok(())
-        })?;
-        self.memory.printed.lock().clear();
-        Ok(self.auth_path())
-    }
-
-    /// Removes a provider's entry from auth.json, and says whether there was one.
-    pub fn remove_key(&self, provider: &str) -> Result<bool> {
-        let stored = self.stored()?;
-        let id = if stored.get(provider).is_some() { provider } else { &self.named(provider)?.id };
-        Ok(stored.get(id).is_some()
-            && update_private_json(&self.auth_path(), |all| Ok(all.shift_remove(id).is_some()))?)
+        let variable = variable.unwrap_or("its apiKey");
+        format!("No API key for {id}: set {variable}, or use /login or `pi auth login {id}`.{note}")
     }
 }

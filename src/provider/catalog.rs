@@ -16,13 +16,8 @@ static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/data/catalog");
 /// Pi's service, which has the data that the embedded catalogue was made from.
 const SOURCE: &str = "https://pi.dev";
 
-fn parse(lines: &str) -> impl Iterator<Item = Object> {
-    lines.lines().filter_map(|line| serde_json::from_str(line).ok())
-}
-
-fn embedded(vendor: Vendor) -> impl Iterator<Item = Object> {
-    let file = EMBEDDED.get_file(format!("{}.jsonl", vendor.id));
-    parse(file.and_then(|file| file.contents_utf8()).unwrap_or_default())
+fn embedded(vendor: Vendor) -> &'static str {
+    EMBEDDED.get_file(format!("{}.jsonl", vendor.id)).and_then(|file| file.contents_utf8()).unwrap_or_default()
 }
 
 /// Each version has a folder of its own, so that an old download never hides a newer binary's data.
@@ -30,10 +25,13 @@ fn downloads(config: &Config) -> PathBuf {
     config.dirs.cache.join(concat!("models-", env!("CARGO_PKG_VERSION")))
 }
 
-/// A vendor's models as entries of models.json. A later entry replaces an earlier one of its id.
-pub(super) fn rows(config: &Config, vendor: Vendor) -> Vec<Object> {
+/// A vendor's models, or `only` that of one id, as entries of models.json. A later entry replaces an earlier one of
+/// its id. Each line begins with the id, so that no other has to be parsed.
+pub(super) fn rows(config: &Config, vendor: Vendor, only: Option<&str>) -> Vec<Object> {
     let fresh = fs::read_to_string(downloads(config).join(vendor.id)).unwrap_or_default();
-    embedded(vendor).chain(parse(&fresh)).collect()
+    let start = only.map(|id| format!("{{\"id\":{}", Value::from(id))).unwrap_or_default();
+    let lines = embedded(vendor).lines().chain(fresh.lines()).filter(|line| line.starts_with(&start));
+    lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 /// Downloads every vendor's models. Gives each vendor's id, with their number or with why its old list stays.
@@ -52,7 +50,7 @@ async fn download(http: &Http, config: &Config, vendor: Vendor) -> Result<usize>
         Value::Object(by_id) => by_id.values().collect(),
         list => Vec::from_iter(list.items()),
     };
-    let known: Vec<_> = embedded(vendor).map(Value::Object).collect();
+    let known: Vec<Value> = embedded(vendor).lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     let lines: Vec<_> = entries.into_iter().filter_map(|entry| vetted(entry, vendor, &known)).collect();
     ensure!(!lines.is_empty(), "the answer lists no model");
 

@@ -115,7 +115,11 @@ impl Fault {
 
     /// A response whose status is not a success.
     pub fn refused(status: u16, headers: &HeaderMap, body: &str) -> Self {
-        let said = serde_json::from_str(body).map_or_else(|_| body.trim().to_owned(), |error| describe(&error));
+        let error = serde_json::from_str::<Value>(body);
+        let said = error.as_ref().map_or_else(|_| body.trim().to_owned(), describe);
+        // Google asks for its wait in the body.
+        let details = error.iter().flat_map(|error| error["error"]["details"].items());
+        let delay = details.filter_map(|detail| detail["retryDelay"].text().strip_suffix('s')).next_back();
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
         let mut message = format!("{status} {}", if said.is_empty() { "(no body)" } else { &said });
         let mut failure = match (classify(Some(status), &said), header("x-should-retry")) {
@@ -124,7 +128,7 @@ impl Fault {
             (failure, _) => failure,
         };
         if let Failure::Transient { after } = &mut failure
-            && let Some(wait) = asked_wait(header("retry-after-ms"), header("retry-after"))
+            && let Some(wait) = asked_wait(header("retry-after-ms"), header("retry-after").or(delay))
         {
             *after = Some(wait);
             message += &format!(" (the server asks to wait {} s)", wait.as_secs_f64().ceil());

@@ -7,26 +7,26 @@ use futures_util::future::join_all;
 use reqwest::Client;
 use serde_json::{Value, json};
 
-use super::{Json, Models, http, models::Provider, vendor::Vendor};
+use super::{Json, Model, Models, http, models::Provider, vendor::Vendor};
 use crate::chat::Object;
 
 /// The window that Ollama and LM Studio give a model unless they are told otherwise.
 const USUAL_WINDOW: u64 = 4096;
 
 /// The variable that says where a local server is.
-fn address_variable(vendor: Vendor) -> Option<&'static str> {
+pub(super) fn address_variable(vendor: Vendor) -> Option<&'static str> {
     let variables = [("ollama", "OLLAMA_HOST"), ("llama.cpp", "LLAMA_BASE_URL"), ("lmstudio", "LMSTUDIO_BASE_URL")];
     variables.into_iter().find(|(id, _)| *id == vendor.id).map(|(_, name)| name)
 }
 
-fn root_of(url: &str) -> &str {
+pub(super) fn root_of(url: &str) -> &str {
     url.trim_end_matches('/').trim_end_matches("/v1")
 }
 
 impl Models {
     /// The address that the user gave a local server, in the environment or, as Pi keeps it, in auth.json.
-    fn given_address(&self, vendor: Vendor) -> Option<String> {
-        let (name, stored) = (address_variable(vendor)?, self.stored().unwrap_or_default());
+    fn given_address(&self, vendor: Vendor, stored: &Value) -> Option<String> {
+        let name = address_variable(vendor)?;
         let given = root_of(stored[vendor.id]["env"][name].filled().or(self.config.env.get(name))?);
         let port = vendor.base_url.rsplit(':').next().unwrap_or_default();
         Some(match (given.contains("://"), given.contains(':')) {
@@ -36,24 +36,42 @@ impl Models {
         })
     }
 
-    pub(super) fn address(&self, vendor: Vendor) -> String {
-        self.given_address(vendor).unwrap_or_else(|| vendor.base_url.into())
+    pub(super) fn address(&self, vendor: Vendor, stored: &Value) -> String {
+        self.given_address(vendor, stored).unwrap_or_else(|| vendor.base_url.into())
     }
 
     /// Asks the local servers for their models. Offline, it asks only those whose address the user gave.
     pub async fn discover(&self) {
+        let stored = self.stored().unwrap_or_default();
         let wanted = |provider: &&Provider| {
             let given = provider.setting("baseUrl").is_some()
-                || provider.vendor.and_then(|it| self.given_address(it)).is_some();
+                || provider.vendor.and_then(|it| self.given_address(it, &stored)).is_some();
             provider.is_local() && (given || !self.config.env.is_on("PI_OFFLINE"))
         };
         join_all(self.providers.iter().filter(wanted).map(|provider| self.ask(provider))).await;
     }
 
+    /// The names of the local servers that listed models when they were last asked.
+    pub fn running(&self) -> Vec<&str> {
+        self.providers.iter().filter(|provider| self.has_answered(provider)).map(Provider::name).collect()
+    }
+
+    fn has_answered(&self, provider: &Provider) -> bool {
+        self.memory.listed.lock().get(&provider.id).is_some_and(|rows| !rows.is_empty())
+    }
+
+    /// Asks a local server about a model that was so far only assumed. Whether it answered just now.
+    pub async fn verify(&self, model: &Model) -> bool {
+        let Some(provider) = self.provider(&model.provider).filter(|it| it.is_local()) else { return false };
+        let assumed = !self.has_answered(provider) && self.get(&model.provider, &model.id).is_none();
+        assumed && self.ask(provider).await.is_ok() && self.has_answered(provider)
+    }
+
     /// Renews the list of a provider that is a local server.
     pub(super) async fn ask(&self, provider: &Provider) -> Result<()> {
         let Some(vendor) = provider.vendor.filter(|vendor| vendor.is_local()) else { return Ok(()) };
-        let address = provider.setting("baseUrl").map_or_else(|| self.address(vendor), String::from);
+        let usual = || self.address(vendor, &self.stored().unwrap_or_default());
+        let address = provider.setting("baseUrl").map_or_else(usual, String::from);
         let url = http::parse_url(&address)?;
         let server = Server {
             client: self.memory.http.private(&self.config, &url)?,
@@ -68,7 +86,6 @@ impl Models {
             _ => server.llama_cpp().await,
         };
         self.memory.listed.lock().insert(provider.id.clone(), listed.as_deref().unwrap_or_default().into());
-        provider.models.lock().take();
         listed
             .map(drop)
             .with_context(|| format!("{} does not answer at {}", vendor.name, url.origin().ascii_serialization()))

@@ -14,6 +14,7 @@ mod failure;
 mod frames;
 mod http;
 mod local;
+mod login;
 mod model;
 mod models;
 mod repair;
@@ -24,14 +25,16 @@ mod send;
 mod vendor;
 mod wire;
 
-pub use auth::{Account, Origin};
+pub use auth::Origin;
 pub use catalog::refresh as refresh_catalog;
 pub use encode::{Body, Encoder, Request};
 pub use failure::Failure;
 pub use http::Http;
+pub use login::{Account, Question};
 pub use model::Model;
 pub use models::{Memory, Models};
 pub use repair::{Repair, Repaired};
+pub use select::Choice;
 pub use send::{Call, Outcome, Progress};
 
 use serde_json::Value;

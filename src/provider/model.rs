@@ -63,6 +63,14 @@ pub struct Prices {
     pub tiers: Vec<Prices>,
 }
 
+/// Input and output, such as `$3/$15`; nothing if they are not known.
+impl fmt::Display for Prices {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [input, output] = [self.input, self.output].map(|price| (price * 1e3).round() / 1e3);
+        if input > 0.0 || output > 0.0 { write!(f, "${input}/${output}") } else { Ok(()) }
+    }
+}
+
 /// How a host departs from its API. docs/models.md describes each switch.
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -158,6 +166,11 @@ impl Model {
     /// `provider/id`
     pub fn key(&self) -> String {
         format!("{}/{}", self.provider, self.id)
+    }
+
+    /// Whether both are the same model at the same provider, however each is described.
+    pub fn is(&self, other: &Self) -> bool {
+        self.id == other.id && self.provider == other.provider
     }
 
     pub fn sees_images(&self) -> bool {

@@ -38,6 +38,12 @@ pub struct Memory {
     pub(super) http: Http,
 }
 
+impl Memory {
+    pub fn http(&self) -> &Http {
+        &self.http
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Provider {
     pub id: String,
@@ -45,8 +51,8 @@ pub(super) struct Provider {
     pub declared: Option<Declared>,
     /// A script's own wire API.
     pub stream: Option<Arc<dyn Execute>>,
-    /// Made on first use.
-    pub models: Mutex<Option<Vec<Arc<Model>>>>,
+    /// Made on first use. A local server's are made each time, since they come and go.
+    models: OnceLock<Vec<Arc<Model>>>,
 }
 
 impl Provider {
@@ -132,7 +138,8 @@ impl Models {
         provider.stream = stream.or(provider.stream.take());
         let provider = &self.providers[at];
         let entries = provider.declared.iter().flat_map(|declared| &declared.models);
-        let mut flaws: Vec<_> = entries.filter_map(|entry| flaw(&self.build(provider, entry, true))).collect();
+        let mut flaws: Vec<_> =
+            entries.filter_map(|entry| flaw(&self.build(provider, &Value::Null, entry, true))).collect();
         flaws.dedup();
         self.problems.extend(flaws.into_iter().map(|flaw| Problem::new(file, format!("providers.{id}: {flaw}"))));
     }
@@ -148,28 +155,35 @@ impl Models {
     }
 
     pub(super) fn models_of(&self, provider: &Provider) -> Vec<Arc<Model>> {
-        let gather = || {
-            let known = match provider.vendor {
-                Some(_) if provider.is_local() => self.memory.listed.lock().get(&provider.id).cloned(),
-                vendor => vendor.map(|vendor| catalog::rows(&self.config, vendor)),
-            };
-            let known = known.iter().flatten().map(|row| self.build(provider, row, false));
-            let declared = provider.declared.iter().flat_map(|it| &it.models).map(|it| self.build(provider, it, true));
-            let (mut models, mut places) = (Vec::<Arc<Model>>::new(), HashMap::new());
-            for model in known.chain(declared).filter(|model| flaw(model).is_none()) {
+        let all = || self.gather(provider, None);
+        if provider.is_local() { all() } else { provider.models.get_or_init(all).clone() }
+    }
+
+    /// A provider's models, or `only` that of one id.
+    fn gather(&self, provider: &Provider, only: Option<&str>) -> Vec<Arc<Model>> {
+        let known = match provider.vendor {
+            Some(_) if provider.is_local() => self.memory.listed.lock().get(&provider.id).cloned(),
+            vendor => vendor.map(|vendor| catalog::rows(&self.config, vendor, only)),
+        };
+        let declared = provider.declared.iter().flat_map(|it| &it.models).map(|entry| (entry, true));
+        let entries = known.iter().flatten().map(|row| (row, false)).chain(declared);
+        let entries = entries.filter(|(entry, _)| only.is_none_or(|id| entry.get("id").is_some_and(|it| it == id)));
+        let stored = self.stored().unwrap_or_default();
+        let (mut models, mut places) = (Vec::<Arc<Model>>::new(), HashMap::new());
+        for model in entries.map(|(entry, is_declared)| self.build(provider, &stored, entry, is_declared)) {
+            if flaw(&model).is_none() {
                 match *places.entry(model.id.clone()).or_insert(models.len()) {
                     at if at < models.len() => models[at] = Arc::new(model),
                     _ => models.push(Arc::new(model)),
                 }
             }
-            models
-        };
-        provider.models.lock().get_or_insert_with(gather).clone()
+        }
+        models
     }
 
     /// A model from its layers, lowest first: the vendor, the catalogue, the provider's declaration, the model's own
     /// declaration, and `modelOverrides`.
-    fn build(&self, provider: &Provider, entry: &Object, is_declared: bool) -> Model {
+    fn build(&self, provider: &Provider, stored: &Value, entry: &Object, is_declared: bool) -> Model {
         let text = |key| entry.get(key).and_then(Json::filled);
         let (id, declared) = (text("id").unwrap_or_default(), provider.declared.as_ref());
         let mut shared = declared.map(|declared| declared.shared.clone()).unwrap_or_default();
@@ -179,7 +193,7 @@ impl Models {
         }
         let mut fields = Object::from_iter([("name".into(), id.into())]);
         if let Some(vendor) = provider.vendor {
-            fields.extend([("api".into(), vendor.api.into()), ("baseUrl".into(), self.address(vendor).into())]);
+            fields.extend([("api".into(), vendor.api.into()), ("baseUrl".into(), self.address(vendor, stored).into())]);
         }
         fields.extend(provider.own_api().map(|api| ("api".into(), api.into())));
         let host = provider.vendor.or_else(|| Vendor::at(text("baseUrl").or(provider.setting("baseUrl"))?));
@@ -190,14 +204,14 @@ impl Models {
         }
         // Each layer was checked by itself, and valid layers merge into a valid whole.
         let model = Model::deserialize(Value::Object(fields)).unwrap_or_default();
-        let deployment = (provider.id == "azure" || model.api == wire::AZURE).then(|| self.deployment(provider, id));
+        let deployment =
+            (provider.id == "azure" || model.api == wire::AZURE).then(|| self.deployment(provider, stored, id));
         let scripted = self.script_for(&provider.id, &model.api).is_some();
         Model { id: id.into(), provider: provider.id.clone(), deployment: deployment.flatten(), scripted, ..model }
     }
 
-    fn deployment(&self, provider: &Provider, id: &str) -> Option<String> {
-        let stored = self.stored().unwrap_or_default();
-        let pairs = self.variables(provider, &stored).get("AZURE_OPENAI_DEPLOYMENT_NAME_MAP")?.split(',');
+    fn deployment(&self, provider: &Provider, stored: &Value, id: &str) -> Option<String> {
+        let pairs = self.variables(provider, stored).get("AZURE_OPENAI_DEPLOYMENT_NAME_MAP")?.split(',');
         pairs
             .filter_map(|pair| pair.split_once('='))
             .find(|(from, _)| from.trim() == id)
@@ -206,13 +220,14 @@ impl Models {
 
     /// A model that is listed.
     pub fn get(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
-        self.models_of(self.provider(provider)?).into_iter().find(|model| model.id == id)
+        self.gather(self.provider(provider)?, Some(id)).pop()
     }
 
     /// As [`Self::get`], but an id that is not listed is taken to be a plain model of that provider.
     pub fn assume(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
         self.get(provider, id).or_else(|| {
-            let model = self.build(self.provider(provider)?, &Object::from_iter([("id".into(), id.into())]), true);
+            let entry = Object::from_iter([("id".into(), id.into())]);
+            let model = self.build(self.provider(provider)?, &self.stored().unwrap_or_default(), &entry, true);
             flaw(&model).is_none().then(|| Arc::new(model))
         })
     }
@@ -224,6 +239,16 @@ impl Models {
             let _ = self.ask(self.provider(provider)?).await;
         }
         self.assume(provider, id)
+    }
+
+    /// The model that a session was using, if it has credentials. A built-in provider may have more than it lists;
+    /// of such a model, only the session knows whether it `thinks`.
+    pub fn recall(&self, provider: &str, id: &str, thinks: bool) -> Option<Arc<Model>> {
+        let unlisted = || {
+            let model = self.provider(provider)?.vendor.and(self.assume(provider, id))?;
+            Some(Arc::new(Model { reasoning: model.reasoning || thinks, ..Model::clone(&model) }))
+        };
+        self.get(provider, id).or_else(unlisted).filter(|model| self.has_credentials(model))
     }
 
     /// The models whose providers have credentials, or need none.

@@ -30,8 +30,9 @@ pub struct Repair {
     /// The ids given out, in order and as a set.
     ids: Vec<String>,
     taken: HashSet<String>,
-    /// Answers whose thinking the vendor has refused. Holding them keeps their addresses theirs.
-    stale: Vec<Arc<Message>>,
+    /// Where the model last refused its own signed thinking, as some do once the prompt, the tools or the key have
+    /// changed. Thinking before that is left out. The refusal is part of the history, so it outlasts a restart.
+    refusal: Option<usize>,
 }
 
 /// How far each list had come when a turn began. A turn is an answer and all up to the next answer.
@@ -45,8 +46,14 @@ struct Mark {
 impl Repair {
     pub fn run(&mut self, model: &Model, block_images: bool, messages: &[Arc<Message>]) -> Vec<Repaired> {
         let mut same = self.input.iter().zip(messages).take_while(|(old, new)| Arc::ptr_eq(old, new)).count();
-        if self.target.as_ref().is_none_or(|(last, blocked)| last != model || *blocked != block_images) {
-            self.target = Some((model.clone(), block_images));
+        let refused = |answer: &Assistant| {
+            answer.error_message.as_deref().is_some_and(|said| model.wrote(answer) && is_stale_thinking(said))
+        };
+        let refusal = messages.iter().rposition(|message| message.as_assistant().is_some_and(refused));
+        if self.target.as_ref().is_none_or(|(last, blocked)| last != model || *blocked != block_images)
+            || refusal != self.refusal
+        {
+            (self.target, self.refusal) = (Some((model.clone(), block_images)), refusal);
             same = 0;
         }
         let start = self.rewind(same);
@@ -60,11 +67,10 @@ impl Repair {
             _ => None,
         };
         let rules = Rules { model, ids: wire::of(model).map_or(Ids::Plain, |wire| wire.ids()), image_note };
-        let stale: HashSet<_> = self.stale.iter().map(Arc::as_ptr).collect();
         let mut first = start.input;
         for turn in messages[first..].chunk_by(|_, next| next.as_assistant().is_none()) {
             self.turns.push(Mark { input: first, output: self.output.len(), ids: self.ids.len() });
-            self.add_turn(&rules, first, turn, stale.contains(&Arc::as_ptr(&turn[0])));
+            self.add_turn(&rules, first, turn, Some(first) < refusal);
             first += turn.len();
         }
         // What came out the same keeps its address, and with it its place in the caches.
@@ -74,16 +80,6 @@ impl Repair {
             }
         }
         self.output.clone()
-    }
-
-    /// Learns from the answer to the last history. If the vendor refused its signed thinking, as some do once the
-    /// prompt, the tools or the key have changed, later runs leave that thinking out, and this returns true.
-    pub fn learn(&mut self, answer: &Assistant) -> bool {
-        let refused = answer.error_message.as_deref().is_some_and(is_stale_thinking);
-        if refused {
-            self.stale = std::mem::take(&mut self.input);
-        }
-        refused
     }
 
     /// Forgets the turn that holds the last of the first `same` messages, which may have grown, and all later turns.

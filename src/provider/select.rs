@@ -1,6 +1,6 @@
 //! From what the user typed, or did not, to a model.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cell::LazyCell, cmp::Reverse, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use globset::GlobBuilder;
@@ -8,7 +8,8 @@ use globset::GlobBuilder;
 use super::{Model, Models, models::Provider};
 use crate::chat::{ThinkingLevel, did_you_mean};
 
-type Choice = (Arc<Model>, Option<ThinkingLevel>);
+/// A model, and the thinking level that was named with it.
+pub type Choice = (Arc<Model>, Option<ThinkingLevel>);
 
 impl Models {
     pub(super) fn named(&self, id: &str) -> Result<&Provider> {
@@ -41,16 +42,15 @@ impl Models {
             }
             (Some(named), _) => (named, name),
             // `openai/gpt-oss-120b` is also an id at other providers, one of which may be the one with a key.
-            (None, Some((prefix, id))) if self.is_ready(prefix) || !self.available().iter().any(|it| it.id == name) => {
-                (prefix, id)
-            }
+            (None, Some((prefix, id))) if self.is_ready(prefix) || self.with_id(name).is_empty() => (prefix, id),
             _ => return Ok((self.search(name).await?, level)),
         };
         ensure!(!id.is_empty(), "\"{pattern}\" names no model");
-        if self.get(&provider.id, id).is_none() {
-            // A server that is down is reported by the first request to it.
-            let _ = self.ask(provider).await;
+        if let Some(model) = self.get(&provider.id, id) {
+            return Ok((model, level));
         }
+        // A server that is down is reported by the first request to it.
+        let _ = self.ask(provider).await;
         if let Some(model) = best(&self.models_of(provider), id).into_iter().next() {
             return Ok((model, level));
         }
@@ -60,12 +60,30 @@ impl Models {
         Ok((Arc::new(Model { reasoning, ..Model::clone(&model) }), level))
     }
 
+    /// Whether a pattern leaves no doubt: it is `provider/id`, or the whole id of one available model. An id that is
+    /// not listed counts, unless it is a part of one that is.
+    pub fn names_one(&self, pattern: &str) -> bool {
+        let name = split_level(pattern).0;
+        let prefixed = name.split_once('/').and_then(|(prefix, id)| Some((self.provider(prefix)?, id)));
+        prefixed.is_some_and(|(provider, id)| {
+            self.get(&provider.id, id).is_some() || !id.is_empty() && best(&self.models_of(provider), id).is_empty()
+        }) || self.with_id(name).len() == 1
+    }
+
+    /// Each available model of exactly this id.
+    fn with_id(&self, id: &str) -> Vec<Arc<Model>> {
+        self.ready().into_iter().filter_map(|provider| self.get(&provider.id, id)).collect()
+    }
+
     fn is_ready(&self, provider: &Provider) -> bool {
         self.ready().iter().any(|ready| ready.id == provider.id)
     }
 
     async fn search(&self, name: &str) -> Result<Arc<Model>> {
-        let mut found = best(&self.available(), name);
+        let mut found = self.with_id(name);
+        if found.is_empty() {
+            found = best(&self.available(), name);
+        }
         if found.is_empty() {
             self.discover().await;
             found = best(&self.available(), name);
@@ -99,16 +117,20 @@ impl Models {
         usual.or_else(|| self.models_of(provider).into_iter().next())
     }
 
-    /// The model of the settings; else the first that the user declared; else that of the first vendor with a key.
-    pub async fn initial(&self) -> Result<Arc<Model>> {
+    /// The model of the settings, if it has credentials.
+    pub async fn configured(&self) -> Option<Arc<Model>> {
         let settings = &self.config.settings;
-        let (provider, id) = (settings.default_provider.as_deref(), settings.default_model.as_deref());
-        let configured = match (provider, id) {
+        let named = match (settings.default_provider.as_deref(), settings.default_model.as_deref()) {
             (Some(provider), Some(id)) => self.find(provider, id).await,
             (None, None) => None,
-            _ => Box::pin(self.resolve(provider, id)).await.ok().map(|(model, _)| model),
+            (provider, id) => Box::pin(self.resolve(provider, id)).await.ok().map(|(model, _)| model),
         };
-        if let Some(model) = configured.filter(|model| self.has_credentials(model)) {
+        named.filter(|model| self.has_credentials(model))
+    }
+
+    /// The model of the settings; else the first that the user declared; else that of the first vendor with a key.
+    pub async fn initial(&self) -> Result<Arc<Model>> {
+        if let Some(model) = self.configured().await {
             return Ok(model);
         }
         ensure!(!self.key_is_loose(), "--api-key needs --provider or --model, to say whose key it is");
@@ -126,6 +148,7 @@ impl Models {
             }
             None => "For a local model, start Ollama, llama.cpp or LM Studio, and use /model or --provider.".into(),
         };
+        let provider = self.config.settings.default_provider.as_deref();
         let key = match provider.and_then(|id| self.provider(id)).filter(|provider| !self.is_ready(provider)) {
             Some(provider) => self.how_to_add_key(provider),
             None => "Add a key with /login or `pi auth login`, or set one such as ANTHROPIC_API_KEY or OPENAI_API_KEY."
@@ -136,7 +159,7 @@ impl Models {
 
     /// The available models that the patterns match, in their order. Here a pattern may also be a glob.
     pub fn scoped(&self, patterns: &[String]) -> Vec<Choice> {
-        let (available, mut chosen) = (self.available(), Vec::<Choice>::new());
+        let (available, mut chosen) = (LazyCell::new(|| self.available()), Vec::<Choice>::new());
         for pattern in patterns {
             let (name, level) = split_level(pattern.trim());
             let glob = name.contains(['*', '?', '[']).then(|| GlobBuilder::new(name).case_insensitive(true).build());
@@ -144,7 +167,10 @@ impl Models {
                 Some(glob) => {
                     available.iter().filter(|it| glob.is_match(it.key()) || glob.is_match(&it.id)).cloned().collect()
                 }
-                None => best(&available, name),
+                None => {
+                    let exact = name.split_once('/').and_then(|(provider, id)| self.get(provider, id));
+                    exact.filter(|it| self.has_credentials(it)).map_or_else(|| best(&available, name), |it| vec![it])
+                }
             };
             if found.is_empty() {
                 // A favourite on a local server counts before that server has been asked.
@@ -153,9 +179,7 @@ impl Models {
                     local.filter(|(_, id)| !id.contains('*')).and_then(|(provider, id)| self.assume(provider, id)),
                 );
             }
-            found.retain(|model| {
-                !chosen.iter().any(|(other, _)| other.id == model.id && other.provider == model.provider)
-            });
+            found.retain(|model| !chosen.iter().any(|(other, _)| other.is(model)));
             chosen.extend(found.into_iter().map(|model| (model, level)));
         }
         chosen

@@ -18,7 +18,9 @@ use super::{
     answer::Answer,
     aws,
     failure::Fault,
-    frames, http, scripted,
+    frames, http,
+    login::AZURE_ADDRESS,
+    scripted,
     secret::{Secrets, Variables},
     wire::{self, Wire},
 };
@@ -166,7 +168,7 @@ impl Models {
 
 fn address(model: &Model, wire: &dyn Wire, variables: Variables, region: &str) -> Result<Url> {
     let azure = model.provider == "azure" || model.api == wire::AZURE;
-    let given = variables.get("AZURE_OPENAI_BASE_URL").filter(|_| model.provider == "azure");
+    let given = variables.get(AZURE_ADDRESS).filter(|_| model.provider == "azure");
     let base = given.unwrap_or(&model.base_url).replace("{region}", region).replace('{', "${").replace("$${", "${");
     let mut url = http::parse_url(&variables.interpolate(&base)?)?;
     let bare = azure

@@ -67,7 +67,7 @@ impl Command {
             Self::List => list(&config)?,
             Self::Update { source, extension, extensions, models } => {
                 if models {
-                    bail!("the catalogue cannot be refreshed yet");
+                    super::models::update(&config).await?;
                 }
                 return match source.or(extension).as_deref() {
                     Some("self" | "pi") => bail!("pi does not update itself; install it again as you did at first"),

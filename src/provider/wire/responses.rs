@@ -102,7 +102,8 @@ impl Wire for Responses {
             "completed" | "done" | "incomplete" => finish(response, answer),
             "failed" => {
                 count(&response["usage"], answer);
-                return Err(response.get("error").map_or_else(|| Fault::stopped("failed"), Fault::reported));
+                let error = response.get("error").filter(|error| !error.is_null());
+                return Err(error.map_or_else(|| Fault::stopped("failed"), Fault::reported));
             }
             _ => {}
         }

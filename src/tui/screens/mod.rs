@@ -9,6 +9,8 @@ mod tree;
 
 use futures_util::future::BoxFuture;
 
+pub use login::offer_local;
+
 use super::kit::{Row, Ui};
 use crate::agent::Agent;
 
@@ -49,7 +51,8 @@ impl Command {
 /// Each file's commands, in the order of the menu.
 const GROUPS: &[&[Command]] = &[
     // Models and logins.
-
+    model::COMMANDS,
+    login::COMMANDS,
     // Sessions.
 
     // The context.
