@@ -14,9 +14,13 @@ use crate::{
 };
 
 impl Agent {
-    fn ingredients(&self, hooks: Dispatch, overrides: Vec<Override>) -> Ingredients {
+    pub(super) fn edits(&self) -> Edits {
         let config = self.config();
-        let edits = Edits::of(self.session().branch(), &config.settings);
+        Edits::of(self.session().branch(), &config.settings)
+    }
+
+    fn ingredients(&self, hooks: Dispatch, overrides: Vec<Override>) -> Ingredients {
+        let (config, edits) = (self.config(), self.edits());
         Ingredients {
             cwd: hooks.registry.place().and_then(|place| place.cwd.clone()).unwrap_or(config.dirs.cwd.clone()),
             tools: self.active_in(&hooks.registry).into_iter().cloned().collect(),
@@ -139,7 +143,7 @@ impl Agent {
                 sections.iter().find(|section| section.id == id).with_context(unknown)
             };
             // A change that is switched off is no longer made, so it may not be among the sections.
-            if !matches!(edit, Edit::Enable { .. } | Edit::Reset { .. }) {
+            if !(matches!(edit, Edit::Enable { .. } | Edit::Reset { .. }) && self.edits().off(id).is_some()) {
                 find(id)?.permits(&edit)?;
             }
             if let Edit::Move { before: Some(before), .. } = &edit {

@@ -6,7 +6,6 @@ use globset::Glob;
 use super::{Agent, ToolChoice};
 use crate::{
     chat::did_you_mean,
-    context::Edits,
     registry::{Dispatch, Registry, Tool},
 };
 
@@ -93,8 +92,7 @@ impl Agent {
             .registry
             .tool(name)
             .ok_or_else(|| format!("There is no tool \"{name}\"{}", did_you_mean(name, known)))?;
-        let config = self.config();
-        let off = Edits::of(self.session().branch(), &config.settings).off(&format!("tool:{name}"));
+        let off = self.edits().off(&format!("tool:{name}"));
         match off.is_none() && self.setup().tools.permits(name) {
             true => Ok(tool.clone()),
             false => Err(format!("The tool \"{name}\" is switched off.")),

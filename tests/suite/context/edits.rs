@@ -1,0 +1,112 @@
+use serde_json::{Value, json};
+
+use super::{converse, section, section_with};
+use crate::support::{Rpc, Sandbox, assert_has, assert_lacks, call};
+
+fn edit(rpc: &mut Rpc, edit: Value) {
+    rpc.ask("edit_context", edit);
+}
+
+#[test]
+fn sections_are_switched_moved_and_rewritten_and_that_outlasts_a_restart() {
+    let s = Sandbox::new();
+    let file = s.put("AGENTS.md", "Use tabs.");
+    converse(&s, 1, 0);
+    let mut rpc = s.rpc(&["-c"]);
+    edit(&mut rpc, json!({"op": "disable", "id": format!("file:{}", file.display())}));
+    edit(&mut rpc, json!({"op": "rewrite", "id": "preamble", "text": "Be terse."}));
+    edit(&mut rpc, json!({"op": "move", "id": "cwd", "before": "preamble"}));
+    edit(&mut rpc, json!({"op": "rewrite", "id": "tool:read", "text": "Looks."}));
+    rpc.process.finish().ok();
+
+    s.run(&["-c", "-p", "next"]).ok();
+    let request = s.model.last();
+    assert!(request.system().starts_with(&format!("Working folder: {}\n\nBe terse.", s.project.display())));
+    assert_lacks(request.system(), "Use tabs.");
+    assert_eq!(request.json()["tools"][0]["function"]["description"], "Looks.");
+
+    s.run(&["-p", "another session"]).ok();
+    assert_eq!(s.model.last().system(), s.model.request(0).system());
+}
+
+#[test]
+fn a_tool_that_is_switched_off_is_neither_declared_nor_run() {
+    let s = Sandbox::new();
+    let mut rpc = s.rpc(&[]);
+    edit(&mut rpc, json!({"op": "disable", "id": "tool:bash"}));
+    s.model.script([call("bash", json!({"command": "touch ran"}))]);
+    rpc.prompt("go");
+    assert_eq!(s.model.last().tools(), ["read", "edit", "write"]);
+    assert_has(s.model.last().last("tool"), "switched off");
+    assert!(!s.project.join("ran").exists());
+}
+
+#[test]
+fn messages_are_dropped_and_rewritten_as_pis_entries_and_undone() {
+    let s = Sandbox::new();
+    converse(&s, 2, 0);
+    let mut rpc = s.rpc(&["-c"]);
+    let context = rpc.get("get_context");
+    edit(&mut rpc, json!({"op": "disable", "id": section_with(&context, "question 1")["id"]}));
+    edit(&mut rpc, json!({"op": "rewrite", "id": section_with(&context, "question 2")["id"], "text": "better"}));
+    rpc.prompt("a");
+    assert_eq!(s.model.last().texts("user"), ["better", "a"]);
+    assert_eq!(s.read(&s.sessions()[0]).matches(r#""type":"context_edit""#).count(), 2);
+
+    edit(&mut rpc, json!({"op": "undo"}));
+    edit(&mut rpc, json!({"op": "undo"}));
+    rpc.prompt("b");
+    assert_eq!(s.model.last().texts("user"), ["question 1", "question 2", "a", "b"]);
+    assert_has(rpc.refused("edit_context", json!({"op": "undo"})), "no edit to undo");
+}
+
+#[test]
+fn dropping_half_of_a_tool_call_leaves_a_valid_request() {
+    for (half, results) in [("bash {", 0), ("the-output", 1)] {
+        let s = Sandbox::new();
+        let mut rpc = s.rpc(&[]);
+        s.model.script([call("bash", json!({"command": "printf the-%s output"}))]);
+        rpc.prompt("go");
+        let id = section_with(&rpc.get("get_context"), half)["id"].clone();
+        edit(&mut rpc, json!({"op": "disable", "id": id}));
+        rpc.prompt("next");
+        let request = s.model.last();
+        assert_eq!((request.text().matches("tool_calls").count(), request.texts("tool").len()), (results, results));
+        assert_lacks(request.text(), "the-output");
+    }
+}
+
+#[test]
+fn edits_belong_to_their_branch() {
+    let s = Sandbox::new();
+    converse(&s, 2, 0);
+    let mut rpc = s.rpc(&["-c"]);
+    edit(&mut rpc, json!({"op": "disable", "id": "preamble"}));
+    let second = rpc.get("get_fork_messages")["messages"][1]["entryId"].clone();
+    rpc.ask("fork", json!({"entryId": second}));
+    assert_eq!(section(&rpc.get("get_context"), "preamble")["enabled"], true);
+}
+
+#[test]
+fn a_setting_switches_sections_off_by_glob_and_an_edit_overrules_it() {
+    let s = Sandbox::new();
+    s.put("AGENTS.md", "Use tabs.");
+    s.settings(json!({"context": {"disable": ["file:*/AGENTS.md", "tool:w*"]}}));
+    let mut rpc = s.rpc(&[]);
+    assert_eq!(section_with(&rpc.get("get_context"), "Use tabs.")["note"], "off in settings");
+    edit(&mut rpc, json!({"op": "enable", "id": "tool:write"}));
+    rpc.prompt("go");
+    assert_lacks(s.model.last().system(), "Use tabs.");
+    assert!(s.model.last().tools().contains(&"write".into()));
+}
+
+#[test]
+fn an_edit_that_makes_no_sense_is_refused() {
+    let s = Sandbox::new();
+    let mut rpc = s.rpc(&[]);
+    let mut refused = |edit| rpc.refused("edit_context", edit);
+    assert_has(refused(json!({"op": "disable", "id": "preambel"})), "did you mean \"preamble\"?");
+    assert_has(refused(json!({"op": "enable", "id": "preambel"})), "did you mean \"preamble\"?");
+    assert_has(refused(json!({"op": "move", "id": "tool:read"})), "only the system prompt's sections move");
+    assert_has(refused(json!({"op": "move", "id": "cwd", "before": "tool:read"})), "not part of the system prompt");
+}
