@@ -1,4 +1,123 @@
 //! The command line: arguments, subcommands, and the print, JSON and RPC modes.
 
+pub mod args;
 pub mod commands;
+pub mod flags;
+pub mod headless;
+mod inputs;
+mod print;
+pub mod sink;
+pub mod start;
 pub mod stdio;
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use anyhow::{Result, bail};
+use clap::error::ErrorKind;
+
+use self::{
+    args::{AgentArgs, Cli, Format, Global},
+    flags::{Misuse, ScriptFlag},
+    headless::{Signals, Task},
+    print::Print,
+    start::Purpose,
+    stdio::{note, print},
+};
+use crate::{agent::Agent, ui::Mode};
+
+/// The status of a mistake on the command line, as clap gives it.
+const MISUSE: u8 = 2;
+/// The status that a shell gives a process which SIGPIPE ended.
+const BROKEN_PIPE: u8 = 141;
+
+/// Does what this process's arguments ask. The process should end when it returns.
+pub fn main() -> ExitCode {
+    let words = || std::env::args_os().skip(1);
+    let ran = match flags::parse(words()) {
+        Ok(cli) if cli.version => print(env!("CARGO_PKG_VERSION")).map(|()| ExitCode::SUCCESS).map_err(Into::into),
+        Ok(cli) => block_on(run(cli)),
+        Err(error) => match flags::parse(words().filter(|word| word != "-h" && word != "--help")) {
+            Ok(cli) if error.kind() == ErrorKind::DisplayHelp && cli.command.is_none() => block_on(help(cli)),
+            _ => error.exit(),
+        },
+    };
+    ran.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return BROKEN_PIPE.into();
+        }
+        note(format!("{error:#}"));
+        if error.is::<Misuse>() { MISUSE.into() } else { ExitCode::FAILURE }
+    })
+}
+
+fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    // The agent mostly waits; a thread for each core would only cost start-up time and memory.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let status = runtime.block_on(work);
+    // A thread that is stuck in a read must not hold up the end.
+    runtime.shutdown_background();
+    status
+}
+
+async fn run(cli: Cli) -> Result<ExitCode> {
+    let mode = match cli.mode {
+        Format::Rpc => Mode::Rpc,
+        Format::Json => Mode::Json,
+        Format::Text if cli.print || !io::stdin().is_terminal() || !io::stdout().is_terminal() => Mode::Print,
+        Format::Text => Mode::Tui,
+    };
+    let Cli { command, mut messages, global, agent: args, script_flags, .. } = cli;
+    if let Some(command) = command {
+        return command.run(&global, &script_flags).await;
+    }
+    let mut config = start::config(&global, &args)?;
+    if let [input, output @ ..] = &cli.export[..] {
+        return commands::export::run(&config, input, output.first().map(AsRef::as_ref));
+    }
+    if let Some(theme) = cli.use_theme {
+        config = config.with_setting("theme", theme.into())?;
+    }
+    if cli.verbose {
+        config = config.with_setting("quietStartup", false.into())?;
+    }
+    if mode.has_ui() {
+        bail!("this mode is not there yet");
+    }
+    let (piped, signals) = (inputs::piped()?, Signals::listen()?);
+    let started = start::agent(config.clone(), &args, &script_flags, Purpose::Run(mode))?;
+    let agent = started.agent.clone();
+    let front = Print::new(agent.clone(), async move {
+        agent.ready().await;
+        flags::settle(&script_flags, &agent.registry(), &mut messages)?;
+        tokio::task::spawn_blocking(move || inputs::gather(&config, piped, messages)).await?
+    });
+    headless::drive(started, signals, front).await
+}
+
+/// Runs `work` with an agent that is ready, calls no model by itself and changes no session.
+pub async fn look<F>(global: &Global, args: &AgentArgs, flags: &[ScriptFlag], work: impl FnOnce(Agent) -> F) -> Result<ExitCode>
+where
+    F: Future<Output = Result<ExitCode>>,
+{
+    let (config, signals) = (start::config(global, args)?, Signals::listen()?);
+    let started = start::agent(config, args, flags, Purpose::Look)?;
+    let agent = started.agent.clone();
+    let work = async move {
+        agent.ready().await;
+        flags::settle(flags, &agent.registry(), &mut Vec::new())?;
+        work(agent).await
+    };
+    headless::drive(started, signals, Task::new(work)).await
+}
+
+async fn help(cli: Cli) -> Result<ExitCode> {
+    let args = AgentArgs { resources: cli.agent.resources, ..AgentArgs::default() };
+    look(&cli.global, &args, &[], |agent| async move {
+        flags::with_scripts(&agent.registry()).print_help()?;
+        Ok(ExitCode::SUCCESS)
+    })
+    .await
+}

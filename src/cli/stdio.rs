@@ -1,16 +1,16 @@
 //! The standard streams: stdout for results and records, stderr for people.
 
 use std::{
+    borrow::Cow,
     fmt::Display,
     fs::File,
-    io::{self, BufWriter, IsTerminal, Read, Write},
+    io::{self, IsTerminal, Read, Write},
     os::fd::AsFd,
     time::Duration,
 };
 
 use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
-use serde::Serialize;
 
 use crate::tui::text::clean;
 
@@ -55,27 +55,14 @@ impl Write for Stream {
     }
 }
 
-pub type Output = BufWriter<Stream>;
-
-pub fn stdout() -> io::Result<Output> {
-    Ok(BufWriter::with_capacity(1 << 16, Stream::of(io::stdout())?))
-}
-
-/// Adds one line of JSON.
-pub fn record(output: &mut Output, record: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *output, record)?;
-    output.write_all(b"\n")
-}
-
 /// Prints text and a newline. A terminal gets it without control codes; a pipe or file gets it as it is.
 pub fn print(text: &str) -> io::Result<()> {
-    let mut output = stdout()?;
-    if io::stdout().is_terminal() {
-        writeln!(output, "{}", harmless(text))?;
-    } else {
-        writeln!(output, "{text}")?;
-    }
-    output.flush()
+    Stream::of(io::stdout())?.write_all(format!("{}\n", printable(text)).as_bytes())
+}
+
+/// Text as stdout may have it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if io::stdout().is_terminal() { harmless(text).into() } else { text.into() }
 }
 
 /// Tells the user something on stderr.

@@ -1,0 +1,98 @@
+//! Stdout for the headless modes. A thread does the writing, so that a reader who stalls holds up no signal.
+
+use std::{
+    io::{self, Write},
+    sync::mpsc,
+    thread,
+};
+
+use serde::Serialize;
+use tokio::sync::watch;
+
+use super::stdio::Stream;
+use crate::agent::Event;
+
+/// With this many bytes unread, the reader is behind: nothing that can wait, or be left out, is added.
+const BACKLOG: usize = 1 << 20;
+
+pub struct Sink {
+    batch: Vec<u8>,
+    batches: mpsc::Sender<Vec<u8>>,
+    sent: usize,
+    /// How many bytes have been written, or why no more can be.
+    written: watch::Receiver<Result<usize, io::ErrorKind>>,
+}
+
+impl Sink {
+    pub fn new() -> io::Result<Self> {
+        let mut stdout = Stream::of(io::stdout())?;
+        let (batches, queue) = mpsc::channel::<Vec<u8>>();
+        let (progress, written) = watch::channel(Ok(0));
+        thread::Builder::new().name("stdout".into()).spawn(move || {
+            let mut total = Ok(0);
+            for batch in queue {
+                total = total.and_then(|total| match stdout.write_all(&batch) {
+                    Ok(()) => Ok(total + batch.len()),
+                    Err(error) => Err(error.kind()),
+                });
+                progress.send_modify(|written| *written = total);
+            }
+        })?;
+        Ok(Self { batch: Vec::new(), batches, sent: 0, written })
+    }
+
+    pub fn line(&mut self, text: &str) {
+        self.batch.extend(text.as_bytes());
+        self.batch.push(b'\n');
+    }
+
+    /// Adds one line of JSON.
+    pub fn record(&mut self, record: &impl Serialize) {
+        let start = self.batch.len();
+        match serde_json::to_writer(&mut self.batch, record) {
+            Ok(()) => self.batch.push(b'\n'),
+            Err(error) => {
+                self.batch.truncate(start);
+                super::stdio::note(format!("a record cannot be written as JSON: {error}"));
+            }
+        }
+    }
+
+    /// Adds a public event. A reader who is behind misses tools' partial results, which the final one replaces.
+    pub fn event(&mut self, event: &Event) {
+        if event.is_public() && !(matches!(event, Event::ToolExecutionUpdate { .. }) && self.is_behind()) {
+            self.record(event);
+        }
+    }
+
+    /// Hands what was added to the writing thread.
+    pub fn send(&mut self) {
+        if !self.batch.is_empty() {
+            self.sent += self.batch.len();
+            self.batches.send(std::mem::take(&mut self.batch)).ok();
+        }
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.written.borrow().is_ok_and(|written| self.sent + self.batch.len() - written > BACKLOG)
+    }
+
+    /// Returns when a reader who is behind has caught up, and fails when stdout does.
+    pub async fn watch(&mut self) -> io::Result<()> {
+        self.send();
+        let goal = if self.is_behind() { self.sent - BACKLOG / 2 } else { usize::MAX };
+        self.reach(goal).await
+    }
+
+    /// Returns when all has been written.
+    pub async fn finish(&mut self) -> io::Result<()> {
+        self.send();
+        self.reach(self.sent).await
+    }
+
+    async fn reach(&mut self, goal: usize) -> io::Result<()> {
+        let reached = self.written.wait_for(|written| !written.is_ok_and(|written| written < goal)).await;
+        let written = *reached.map_err(io::Error::other)?;
+        written.map(drop).map_err(|kind| io::Error::new(kind, format!("cannot write to stdout: {kind}")))
+    }
+}

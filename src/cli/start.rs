@@ -1,0 +1,136 @@
+//! From the options to a configuration, a session and a started agent.
+
+use std::{
+    io::{self, IsTerminal},
+    sync::Arc,
+};
+
+use anyhow::{Result, bail, ensure};
+
+use super::{
+    args::{AgentArgs, Global, SessionArgs},
+    flags::{self, Misuse, ScriptFlag},
+    stdio::note,
+};
+use crate::{
+    agent::{Agent, Events, Options, Setup},
+    config::{Config, Env, Flags},
+    session::{self, Found, Origin, Session},
+    ui::Mode,
+};
+
+/// The configuration, with the options that programs started by pi must inherit put in its environment.
+pub fn config(global: &Global, args: &AgentArgs) -> Result<Config> {
+    let mut config = Config::load(Env::current(), args.resources.flags(global))?;
+    let agent_dir = global.agent_dir.as_ref().map(|_| ("PI_CODING_AGENT_DIR", config.dirs.agent.to_string_lossy()));
+    let added: Vec<_> = agent_dir.into_iter().chain(global.offline.then(|| ("PI_OFFLINE", "1".into()))).collect();
+    if !added.is_empty() {
+        let all = config.env.iter().chain(added.iter().map(|(name, value)| (*name, value.as_ref())));
+        config.env = all.map(|(name, value)| (name.into(), value.into())).collect();
+    }
+    // A session may take the agent to another working folder; what was typed here still means the same place.
+    config.flags.agent_dir = None;
+    let Config { flags: Flags { extensions, skills, prompts, themes, .. }, dirs, .. } = &mut config;
+    for typed in [extensions, skills, prompts, themes].into_iter().flatten() {
+        let path = dirs.expand(typed, &dirs.cwd);
+        if path.exists() {
+            *typed = path.to_string_lossy().into();
+        }
+    }
+    config.fetch_tried(&|text| note(text))
+}
+
+/// An agent that is starting in the background.
+pub struct Started {
+    pub agent: Agent,
+    pub events: Events,
+}
+
+/// What an agent is started for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Run(Mode),
+    /// It calls no model and changes no session.
+    Look,
+}
+
+pub fn agent(mut config: Config, args: &AgentArgs, flags: &[ScriptFlag], purpose: Purpose) -> Result<Started> {
+    let (mode, saves) = match purpose {
+        Purpose::Run(mode) => (mode, !args.session.no_session),
+        Purpose::Look => (Mode::Print, false),
+    };
+    let model = args.model.choice();
+    let names_a_model = model.model.is_some() || model.provider.is_some() || !model.favourites.is_empty();
+    ensure!(
+        model.api_key.is_none() || names_a_model,
+        Misuse("--api-key needs --model or --provider, to know whose key it is".into())
+    );
+    ensure!(
+        !args.session.resume || mode == Mode::Tui,
+        Misuse("--resume needs the terminal interface; use --continue or --session".into())
+    );
+    let session_dir = args.session.session_dir.as_ref().map(|dir| session::dir_for(&config, Some(dir)));
+    let session = open_session(&config, &args.session, saves, mode)?;
+    if session.cwd() != config.dirs.cwd && session.cwd().is_dir() {
+        config = Config::load(config.env, Flags { cwd: Some(session.cwd().into()), ..config.flags })?;
+    }
+    let setup = Setup {
+        mode,
+        session_dir,
+        no_session: !saves,
+        model,
+        tools: args.tools.choice(),
+        flags: flags::values(flags),
+        watch: mode.has_ui(),
+    };
+    let (agent, mut events) = Agent::new(Options { config: Arc::new(config), session, setup });
+    if let Some(name) = &args.session.name {
+        ensure!(!name.trim().is_empty(), Misuse("--name needs a name".into()));
+        agent.set_name(name);
+        // The name is part of how the session begins, and no event.
+        events.try_recv();
+    }
+    agent.start(None);
+    Ok(Started { agent, events })
+}
+
+fn open_session(config: &Config, args: &SessionArgs, saves: bool, mode: Mode) -> Result<Session> {
+    let (cwd, dir) = (&config.dirs.cwd, session::dir_for(config, args.session_dir.as_deref()));
+    let id = args.session_id.clone();
+    id.as_deref().map(session::check_id).transpose()?;
+    let with_id = id.as_deref().and_then(|id| session::find_id(&dir, cwd, id));
+    let copy = |path: &_, id| Session::read(path)?.copy(saves.then_some(&dir), cwd, id);
+
+    if let Some(typed) = &args.fork {
+        ensure!(with_id.is_none(), "this folder already has a session with the id {}", id.unwrap_or_default());
+        return match session::find(config, &dir, typed)? {
+            Found::Here(path) => copy(&path, id),
+            Found::Elsewhere(listing) => copy(&listing.path, id),
+        };
+    }
+    let path = match args.session.as_deref().map(|typed| session::find(config, &dir, typed)).transpose()? {
+        Some(Found::Here(path)) => Some(path),
+        Some(Found::Elsewhere(listing)) => {
+            let whose = format!("that session belongs to {}", listing.header.cwd.display());
+            if mode == Mode::Tui && confirm(&format!("{whose}. Go on with a copy of it in this folder?"))? {
+                return copy(&listing.path, None);
+            }
+            let (id, path) = (listing.header.id, listing.path.display());
+            bail!("{whose}; use `--fork {id}` to copy it here, or `--session {path}` to go on there");
+        }
+        None if args.continue_latest => session::latest(&dir, cwd),
+        None => with_id,
+    };
+    match (path, saves) {
+        (Some(path), true) => Session::open_or_create(&path, cwd),
+        (Some(path), false) => Session::read(&path),
+        (None, true) => Ok(Session::create(&dir, cwd, Origin { id, parent: None })),
+        (None, false) => Ok(Session::memory(cwd, Origin { id, parent: None })),
+    }
+}
+
+fn confirm(question: &str) -> Result<bool> {
+    note(format!("{question} [y/N]"));
+    let mut answer = String::new();
+    Ok(io::stdin().is_terminal() && io::stdin().read_line(&mut answer)? > 0 && answer.trim().starts_with(['y', 'Y']))
+}
