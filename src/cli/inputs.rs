@@ -38,6 +38,14 @@ pub fn piped() -> Result<String> {
     Ok(text.trim_end().trim_start_matches(['\r', '\n']).into())
 }
 
+/// As [`gather`], without holding up signals while a file, which may be a pipe, is read.
+pub async fn gather_aside(config: Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
+    match words.iter().any(|word| word.starts_with('@')) {
+        true => tokio::task::spawn_blocking(move || gather(&config, piped, words)).await?,
+        false => gather(&config, piped, words),
+    }
+}
+
 /// One input for each message. The first also holds the piped text and the files.
 pub fn gather(config: &Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
     let (files, messages): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.len() > 1 && word.starts_with('@'));

@@ -1,21 +1,23 @@
 //! The command line: arguments, subcommands, and the print, JSON and RPC modes.
 
-pub mod args;
-pub mod commands;
-pub mod flags;
-pub mod headless;
+mod args;
+mod commands;
+mod flags;
+mod headless;
 mod inputs;
 mod print;
-pub mod sink;
-pub mod start;
+mod rpc;
+mod sink;
+mod start;
 pub mod stdio;
 
 use std::{
     io::{self, IsTerminal},
     process::ExitCode,
+    sync::Arc,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::error::ErrorKind;
 
 use self::{
@@ -23,10 +25,11 @@ use self::{
     flags::{Misuse, ScriptFlag},
     headless::{Signals, Task},
     print::Print,
+    rpc::Rpc,
     start::Purpose,
     stdio::{note, print},
 };
-use crate::{agent::Agent, ui::Mode};
+use crate::{agent::Agent, script::Host, ui::Mode};
 
 /// The status of a mistake on the command line, as clap gives it.
 const MISUSE: u8 = 2;
@@ -83,39 +86,54 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     if cli.verbose {
         config = config.with_setting("quietStartup", false.into())?;
     }
-    if mode.has_ui() {
-        bail!("this mode is not there yet");
+    if let Some(search) = cli.list_models {
+        return look(&global, &args, &script_flags, |agent, _| async move { commands::models::list(&agent, &search).await }).await;
     }
-    let (piped, signals) = (inputs::piped()?, Signals::listen()?);
-    let started = start::agent(config.clone(), &args, &script_flags, Purpose::Run(mode))?;
-    let agent = started.agent.clone();
-    let front = Print::new(agent.clone(), async move {
-        agent.ready().await;
-        flags::settle(&script_flags, &agent.registry(), &mut messages)?;
-        tokio::task::spawn_blocking(move || inputs::gather(&config, piped, messages)).await?
-    });
-    headless::drive(started, signals, front).await
+    let purpose = Purpose::Run(mode);
+    match mode {
+        Mode::Tui => bail!("the terminal interface is not there yet"),
+        Mode::Rpc => {
+            let signals = Signals::listen()?;
+            let started = start::agent(config, &args, &script_flags, purpose)?;
+            let (agent, host) = (started.agent.clone(), started.host.clone());
+            let front = Rpc::new(agent.clone(), async move {
+                start::checked(&agent, &host, &script_flags, &mut messages).await?;
+                ensure!(messages.is_empty(), Misuse("--mode rpc takes no messages or files; send a prompt command".into()));
+                Ok(())
+            });
+            headless::drive(started, signals, front).await
+        }
+        Mode::Print | Mode::Json => {
+            let (piped, signals) = (inputs::piped()?, Signals::listen()?);
+            let started = start::agent(config.clone(), &args, &script_flags, purpose)?;
+            let (agent, host) = (started.agent.clone(), started.host.clone());
+            let front = Print::new(agent.clone(), async move {
+                start::checked(&agent, &host, &script_flags, &mut messages).await?;
+                inputs::gather_aside(config, piped, messages).await
+            });
+            headless::drive(started, signals, front).await
+        }
+    }
 }
 
 /// Runs `work` with an agent that is ready, calls no model by itself and changes no session.
-pub async fn look<F>(global: &Global, args: &AgentArgs, flags: &[ScriptFlag], work: impl FnOnce(Agent) -> F) -> Result<ExitCode>
+async fn look<F>(global: &Global, args: &AgentArgs, flags: &[ScriptFlag], work: impl FnOnce(Agent, Arc<Host>) -> F) -> Result<ExitCode>
 where
     F: Future<Output = Result<ExitCode>>,
 {
     let (config, signals) = (start::config(global, args)?, Signals::listen()?);
     let started = start::agent(config, args, flags, Purpose::Look)?;
-    let agent = started.agent.clone();
+    let (agent, host) = (started.agent.clone(), started.host.clone());
     let work = async move {
         agent.ready().await;
-        flags::settle(flags, &agent.registry(), &mut Vec::new())?;
-        work(agent).await
+        work(agent, host).await
     };
     headless::drive(started, signals, Task::new(work)).await
 }
 
 async fn help(cli: Cli) -> Result<ExitCode> {
     let args = AgentArgs { resources: cli.agent.resources, ..AgentArgs::default() };
-    look(&cli.global, &args, &[], |agent| async move {
+    look(&cli.global, &args, &[], |agent, _| async move {
         flags::with_scripts(&agent.registry()).print_help()?;
         Ok(ExitCode::SUCCESS)
     })

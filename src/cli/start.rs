@@ -15,6 +15,7 @@ use super::{
 use crate::{
     agent::{Agent, Events, Options, Setup},
     config::{Config, Env, Flags},
+    script::Host,
     session::{self, Found, Origin, Session},
     ui::Mode,
 };
@@ -44,6 +45,7 @@ pub fn config(global: &Global, args: &AgentArgs) -> Result<Config> {
 pub struct Started {
     pub agent: Agent,
     pub events: Events,
+    pub host: Arc<Host>,
 }
 
 /// What an agent is started for.
@@ -90,8 +92,23 @@ pub fn agent(mut config: Config, args: &AgentArgs, flags: &[ScriptFlag], purpose
         // The name is part of how the session begins, and no event.
         events.try_recv();
     }
-    agent.start(None);
-    Ok(Started { agent, events })
+    let host = Host::start(&agent);
+    agent.start(Some(host.clone()));
+    Ok(Started { agent, events, host })
+}
+
+/// Waits for start-up. It fails unless every script has loaded, as one of them may be a guard, and unless the options
+/// make sense. `messages` gets the words that were no option's value after all.
+pub async fn checked(agent: &Agent, host: &Host, flags: &[ScriptFlag], messages: &mut Vec<String>) -> Result<()> {
+    agent.ready().await;
+    let failures: Vec<_> = host.failures().into_iter().map(|(_, error)| error).collect();
+    ensure!(failures.is_empty(), "{}\nMend the script, or start without it: --no-extensions", failures.join("\n"));
+    flags::settle(flags, &agent.registry(), messages)?;
+    let asked = &agent.setup().model;
+    if asked.model.is_some() || asked.provider.is_some() {
+        agent.require_model().await?;
+    }
+    Ok(())
 }
 
 fn open_session(config: &Config, args: &SessionArgs, saves: bool, mode: Mode) -> Result<Session> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     agent::{Agent, Input},
-    cli::stdio::{note, print, stdout},
+    cli::stdio::{Stream, note, print},
     config::Dirs,
     context::{Inspection, Kind},
     registry::Scope,
@@ -32,9 +32,7 @@ impl Args {
     pub async fn run(self, agent: &Agent, input: Option<Input>) -> Result<ExitCode> {
         let inspection = agent.inspect(input, &Scope::default()).await?;
         if self.request {
-            let mut output = stdout()?;
-            output.write_all(&inspection.body.to_vec())?;
-            output.flush()?;
+            Stream::of(std::io::stdout())?.write_all(&inspection.body.to_vec())?;
         } else if self.json {
             print(&serde_json::to_string_pretty(&inspection)?)?;
         } else {

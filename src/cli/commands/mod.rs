@@ -11,16 +11,27 @@ pub mod scripts;
 
 use std::{process::ExitCode, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{
     args::{AgentArgs, Global},
-    flags::ScriptFlag,
-    start,
+    flags::{Misuse, ScriptFlag},
+    inputs, look, start,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Show the next request: each section with its owner and its cost
+    Context {
+        /// As if this were sent now; @PATH adds a file
+        #[arg(value_name = "MESSAGE")]
+        messages: Vec<String>,
+        #[command(flatten)]
+        args: context::Args,
+        #[command(flatten)]
+        agent: Box<AgentArgs>,
+    },
+
     #[command(flatten)]
     Config(config::Command),
 
@@ -28,16 +39,32 @@ pub enum Command {
     Packages(packages::Command),
 
     #[command(flatten)]
+    Auth(auth::Command),
+
+    #[command(flatten)]
     Manual(manual::Command),
 }
 
 impl Command {
-    pub async fn run(self, global: &Global, _flags: &[ScriptFlag]) -> Result<ExitCode> {
+    pub async fn run(self, global: &Global, flags: &[ScriptFlag]) -> Result<ExitCode> {
         let config = || start::config(global, &AgentArgs::default()).map(Arc::new);
         match self {
+            Self::Context { mut messages, args, agent: agent_args } => {
+                let typed_in = start::config(global, &AgentArgs::default())?;
+                look(global, &agent_args, flags, |agent, host| async move {
+                    start::checked(&agent, &host, flags, &mut messages).await?;
+                    let mut inputs = inputs::gather_aside(typed_in, String::new(), messages).await?;
+                    ensure!(inputs.len() <= 1, Misuse("give one message; put quotes around its words".into()));
+                    args.run(&agent, inputs.pop()).await
+                })
+                .await
+            }
+
             Self::Config(command) => command.run(config()?).await,
 
             Self::Packages(command) => command.run(config()?).await,
+
+            Self::Auth(command) => command.run(config()?).await,
 
             Self::Manual(command) => command.run(),
         }
