@@ -47,8 +47,12 @@ impl Agent {
         if current.is_some() && current == path.canonicalize().ok() {
             return Ok(Moved::default());
         }
-        let session = Session::open(path)?;
-        let event = json!({ "reason": "resume", "targetSessionFile": path });
+        self.switch_to(if self.setup().no_session { Session::read(path)? } else { Session::open(path)? }, scope).await
+    }
+
+    /// Goes on in `session`, and in its working folder if that exists.
+    pub async fn switch_to(&self, session: Session, scope: &Scope) -> Result<Moved> {
+        let event = json!({ "reason": "resume", "targetSessionFile": session.path() });
         let Some(claim) = self.leave(EventKind::SessionBeforeSwitch, event, scope).await? else { return Ok(CANCELLED) };
         self.enter(session, "resume", &claim).await;
         Ok(Moved::default())

@@ -41,12 +41,12 @@ impl Agent {
     pub async fn navigate(&self, id: &str, mut how: Navigation, scope: &Scope) -> Result<Moved> {
         let target = self.entry(id)?;
         let claim = self.take_over(scope).await?;
-        let is_prompt = matches!(target.kind(), Kind::User | Kind::CustomMessage);
-        let new_leaf = if is_prompt { target.parent_id() } else { Some(target.id()) };
+        let new_leaf = landing(&target);
+        let is_prompt = new_leaf != Some(target.id());
         let old_leaf = self.session().leaf().map(|leaf| leaf.id().to_owned());
 
         let ledger = Arc::default();
-        let asked = self.before_tree(&target, new_leaf, &mut how, &claim, &ledger).await;
+        let asked = self.before_tree(&target, &mut how, &claim, &ledger).await;
         let spent = ledger.lock().usage;
         let Ok(Some(summary)) = asked else {
             self.charge(&claim.scope, spent, None);
@@ -73,21 +73,24 @@ impl Agent {
         Ok(Moved { cancelled: false, text: target.message().filter(|_| is_prompt).map(|it| it.text().into()) })
     }
 
+    /// The last entry of the branch that going to `target` keeps, and the entries after it.
+    pub fn left_by(&self, target: &Entry) -> Result<(Option<Entry>, Arc<[Entry]>)> {
+        let session = self.session();
+        let (branch, kept) = (session.branch(), session.branch_to(landing(target))?);
+        let shared = branch.iter().zip(&kept).take_while(|(a, b)| a.id() == b.id()).count();
+        Ok((branch[..shared].last().cloned(), branch[shared..].into()))
+    }
+
     /// Runs the `session_before_tree` hooks, the latest first. `None` if one cancels; else the summary, if any.
     async fn before_tree(
         &self,
         target: &Entry,
-        new_leaf: Option<&str>,
         how: &mut Navigation,
         claim: &Claim,
         ledger: &Arc<Mutex<Ledger>>,
     ) -> Result<Option<Option<BranchSummary>>> {
-        let (common, left, old_leaf) = {
-            let session = self.session();
-            let (branch, kept) = (session.branch(), session.branch_to(new_leaf)?);
-            let shared = branch.iter().zip(&kept).take_while(|(a, b)| a.id() == b.id()).count();
-            (branch[..shared].last().cloned(), Arc::<[Entry]>::from(&branch[shared..]), session.leaf())
-        };
+        let (common, left) = self.left_by(target)?;
+        let old_leaf = self.session().leaf();
         let config = self.config();
         let mut settings = json!(self.model().map(|model| Budget::of(&config.settings, &model)));
         settings["model"] = json!(config.settings.compaction.model);
@@ -132,4 +135,9 @@ impl Agent {
         }
         Ok(Some(summary).filter(|_| !claim.cancel.is_cancelled()))
     }
+}
+
+/// The leaf after going to `target`.
+fn landing(target: &Entry) -> Option<&str> {
+    if matches!(target.kind(), Kind::User | Kind::CustomMessage) { target.parent_id() } else { Some(target.id()) }
 }

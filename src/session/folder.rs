@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::{
-    Body, Header, Kind, Session,
+    Body, Entry, Header, Kind, Session, one_line,
     open::file_in,
     store::Store,
     writer::{Held, Refusal},
@@ -37,6 +37,8 @@ pub struct Summary {
     pub name: Option<String>,
     /// The first thing that the user said.
     pub opening: String,
+    /// The last thing that the model said.
+    pub closing: String,
     pub messages: usize,
 }
 
@@ -142,13 +144,14 @@ impl Listing {
     /// Indexes the file.
     pub fn summary(&self) -> Summary {
         let Ok(session) = Session::read(&self.path) else { return Summary::default() };
-        let said = session.entries().iter().filter(|entry| entry.kind() == Kind::User);
-        let opening = said.filter_map(|entry| entry.peek_message()).find_map(|message| {
-            let text: String = message.text().trim().chars().take(300).collect();
-            (!text.is_empty()).then_some(text)
-        });
-        let messages = session.entries().iter().filter(|entry| entry.kind().is_conversation()).count();
-        Summary { name: session.name(), opening: opening.unwrap_or_default(), messages }
+        let of_kind = |kind| move |entry: &&Entry| entry.kind() == kind;
+        let line = |entry: &Entry| Some(one_line(&entry.peek_message()?.text())).filter(|line| !line.is_empty());
+        Summary {
+            name: session.name(),
+            opening: session.entries().iter().filter(of_kind(Kind::User)).find_map(line).unwrap_or_default(),
+            closing: session.branch().iter().rev().filter(of_kind(Kind::Assistant)).find_map(line).unwrap_or_default(),
+            messages: session.entries().iter().filter(|entry| entry.kind().is_conversation()).count(),
+        }
     }
 
     /// All that the user and the model said, for searching.

@@ -15,6 +15,7 @@ mod json;
 mod legacy;
 mod open;
 mod outline;
+mod query;
 mod stats;
 mod store;
 #[cfg(test)]
@@ -34,7 +35,8 @@ pub use entry::Entry;
 pub use folder::{Found, Listing, Summary, delete, dir_for, find, find_id, import, latest, list, list_all, rename};
 pub use header::{Header, Origin, check_id};
 pub use json::{iso as iso_time, parse as parse_json};
-pub use outline::{Digest, Run, Spent, grouped, one_line};
+pub use outline::{Digest, Run, Spent, grouped, one_line, subject};
+pub use query::Query;
 pub use stats::Stats;
 use store::Store;
 use tree::Tree;

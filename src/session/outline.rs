@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Body, Entry, Snapshot};
+use super::{Body, Entry, Kind, Snapshot};
 use crate::chat::{Content, Message, ToolCall, Usage};
 
 /// More than a wide terminal shows.
 const LINE_LIMIT: usize = 240;
+/// How many entries before its result a call is looked for.
+const CALL_REACH: usize = 256;
 
 /// A stretch of the tree without a fork.
 pub struct Run {
@@ -66,6 +68,13 @@ impl Snapshot {
             runs.push(run);
         }
         runs
+    }
+
+    /// The call that the result at `at` answers, whose id is `id`.
+    pub fn call(&self, at: usize, id: &str) -> Option<ToolCall> {
+        let before = std::iter::successors(self.parents[at], |&at| self.parents[at]).take(CALL_REACH);
+        let answer = before.map(|at| &self.entries[at]).find(|entry| entry.kind() == Kind::Assistant)?;
+        answer.peek_message()?.as_assistant()?.tool_calls().find(|call| call.id == id).cloned()
     }
 
     /// For each entry, the sum of `value` over it and all that descend from it.
@@ -138,8 +147,17 @@ pub struct Digest {
 
 impl Digest {
     pub fn of(entry: &Entry) -> Self {
+        Self::with(entry, one_line)
+    }
+
+    /// With all of the entry's text, as it was written.
+    pub fn whole(entry: &Entry) -> Self {
+        Self::with(entry, str::to_owned)
+    }
+
+    fn with(entry: &Entry, shape: fn(&str) -> String) -> Self {
         let body = entry.peek();
-        let line = |tag: &str, text: &str| Self { tag: tag.into(), text: one_line(text), ..Self::default() };
+        let line = |tag: &str, text: &str| Self { tag: tag.into(), text: shape(text), ..Self::default() };
         let digest = match &body {
             Body::Message { message } => match &**message {
                 Message::Assistant(answer) => {
@@ -183,7 +201,7 @@ fn words(content: &[Content]) -> String {
 }
 
 /// What a call is about: its command, pattern or path, or else all its arguments.
-pub(super) fn subject(call: &ToolCall) -> String {
+pub fn subject(call: &ToolCall) -> String {
     let named: Vec<_> = ["command", "pattern", "path"].iter().filter_map(|key| call.arguments[key].as_str()).collect();
     match &call.arguments {
         _ if !named.is_empty() => one_line(&named.join(" ")),

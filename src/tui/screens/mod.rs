@@ -1,5 +1,6 @@
 //! The slash commands, and the screens that they open.
 
+mod browse;
 mod context;
 mod login;
 mod model;
@@ -54,7 +55,9 @@ const GROUPS: &[&[Command]] = &[
     model::COMMANDS,
     login::COMMANDS,
     // Sessions.
-
+    resume::COMMANDS,
+    tree::COMMANDS,
+    share::COMMANDS,
     // The context.
     context::COMMANDS,
     // Scripts.
