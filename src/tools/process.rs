@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
@@ -40,7 +41,8 @@ pub struct Process {
 
 impl Process {
     pub fn spawn(mut command: Command) -> Result<Self> {
-        command.process_group(0);
+        // In a mere group, a program that prompts on /dev/tty would draw over the screen and then hang.
+        ProcessSession.pre_spawn(command.as_std_mut(), &CommandWrap::with_new("", |_| {}))?;
         let mut child = command.spawn().map_err(|error| match command.as_std().get_current_dir() {
             Some(folder) if !folder.is_dir() => anyhow!("the working folder {} does not exist", folder.display()),
             _ => anyhow!("cannot start {}: {error}", command.as_std().get_program().display()),
