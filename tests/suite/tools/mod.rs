@@ -1,4 +1,4 @@
-//! The built-in tools, and the scripts that guard or move them.
+//! The built-in tools. The tests of the scripts that guard or move them use these helpers too.
 
 mod bash;
 mod change;
@@ -16,15 +16,15 @@ const ALL_TOOLS: [&str; 2] = ["--tools", "read,bash,edit,write,grep,find,ls"];
 
 /// What a tool gave back.
 #[derive(Debug, PartialEq)]
-struct Outcome {
-    text: String,
-    is_error: bool,
-    result: Value,
+pub struct Outcome {
+    pub text: String,
+    pub is_error: bool,
+    pub result: Value,
 }
 
 impl Outcome {
     /// The results among a run's events, in the order of the calls.
-    fn all(events: &[Value]) -> Vec<Self> {
+    pub fn all(events: &[Value]) -> Vec<Self> {
         let ended = events.iter().filter(|event| event["type"] == "message_end").map(|event| &event["message"]);
         let outcome = |result: &Value| Self {
             text: result["content"][0]["text"].as_str().unwrap().into(),
@@ -35,13 +35,13 @@ impl Outcome {
     }
 
     #[track_caller]
-    fn ok(&self) -> &str {
+    pub fn ok(&self) -> &str {
         assert!(!self.is_error, "{}", self.text);
         &self.text
     }
 
     #[track_caller]
-    fn fails(&self, part: &str) {
+    pub fn fails(&self, part: &str) {
         assert!(self.is_error, "expected an error, not: {}", self.text);
         assert_has(&self.text, part);
     }
@@ -49,12 +49,12 @@ impl Outcome {
 
 /// Has the model make these calls in one reply, with all seven tools on.
 #[track_caller]
-fn run<const N: usize>(sandbox: &Sandbox, made: [(&str, Value); N]) -> [Outcome; N] {
+pub fn run<const N: usize>(sandbox: &Sandbox, made: [(&str, Value); N]) -> [Outcome; N] {
     run_with(sandbox, &[], made)
 }
 
 #[track_caller]
-fn run_with<const N: usize>(sandbox: &Sandbox, args: &[&str], made: [(&str, Value); N]) -> [Outcome; N] {
+pub fn run_with<const N: usize>(sandbox: &Sandbox, args: &[&str], made: [(&str, Value); N]) -> [Outcome; N] {
     sandbox.model.script([calls(made)]);
     let events = sandbox.run(&[&ALL_TOOLS, args, &["--mode", "json", "go"]].concat()).ok().records();
     Outcome::all(&events).try_into().unwrap()
@@ -72,31 +72,31 @@ fn on_each_machine(test: impl Fn(&mut Sandbox)) {
 
 /// Sets the scene with a shell command in the project.
 #[track_caller]
-fn prepare(sandbox: &Sandbox, script: &str) {
+pub fn prepare(sandbox: &Sandbox, script: &str) {
     let mut command = Command::new("sh");
     command.args(["-ec", script]).env_clear().envs(&sandbox.env).current_dir(&sandbox.project);
     assert!(command.status().unwrap().success(), "{script}");
 }
 
 /// The process id that a command wrote to `file`, once it has.
-fn pid_in(sandbox: &Sandbox, file: &str) -> String {
+pub fn pid_in(sandbox: &Sandbox, file: &str) -> String {
     let written = || std::fs::read_to_string(sandbox.project.join(file)).ok().filter(|text| text.ends_with('\n'));
     until_some("a process id", written).trim().into()
 }
 
-fn bash(command: &str) -> (&'static str, Value) {
+pub fn bash(command: &str) -> (&'static str, Value) {
     ("bash", json!({ "command": command }))
 }
 
-fn read(path: &str) -> (&'static str, Value) {
+pub fn read(path: &str) -> (&'static str, Value) {
     ("read", json!({ "path": path }))
 }
 
-fn write(path: &str, content: &str) -> (&'static str, Value) {
+pub fn write(path: &str, content: &str) -> (&'static str, Value) {
     ("write", json!({ "path": path, "content": content }))
 }
 
-fn edit(path: &str, old: &str, new: &str) -> (&'static str, Value) {
+pub fn edit(path: &str, old: &str, new: &str) -> (&'static str, Value) {
     ("edit", json!({ "path": path, "edits": [{ "oldText": old, "newText": new }] }))
 }
 
