@@ -7,11 +7,11 @@ use std::{fmt::Write, path::PathBuf, str::FromStr};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::terminal::Stroke;
+use super::terminal::{Input, Stroke};
 use crate::{
     chat::did_you_mean,
     config::{self, Config, Problem},
-    ui::Chord,
+    ui::{Chord, Key},
 };
 use actions::ACTIONS;
 pub use actions::Action;
@@ -94,6 +94,13 @@ impl Keymap {
                 Err(error) => problems.push(format!("{error:#}")),
             },
         }
+    }
+
+    /// A press that means this action and no other, with the keys under which it does.
+    pub fn press_of(action: Action) -> (Input, Self) {
+        let chord = Chord::from(Key::Clear);
+        let keys = Action::all().map(|other| if other == action { vec![chord] } else { Vec::new() });
+        (Input::Key(chord.into()), Self(keys.collect()))
     }
 
     pub fn matches(&self, stroke: &Stroke, action: Action) -> bool {

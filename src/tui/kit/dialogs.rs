@@ -13,6 +13,24 @@ pub struct Form {
     pub field: Editor,
 }
 
+impl Form {
+    /// Lines of the title after its first are shown as a message.
+    pub fn new(title: &str, field: Editor) -> Self {
+        let (title, message) = split(title);
+        Self { title: title.into(), message: message.into(), field }
+    }
+}
+
+impl Picker {
+    /// A question with these answers. Lines of the title after its first are shown as a message.
+    pub fn of(title: &str, options: &[impl AsRef<str>]) -> Self {
+        let (title, message) = split(title);
+        let rows = options.iter().map(|option| Row::new(option.as_ref())).collect();
+        let picker = Self::new(title, rows).message(message);
+        if options.len() > FEW { picker } else { picker.without_search() }
+    }
+}
+
 impl Screen for Form {
     type Outcome = Option<String>;
 
@@ -55,10 +73,7 @@ impl Ui {
     }
 
     pub async fn select(&self, title: &str, options: &[impl AsRef<str> + Sync]) -> Option<usize> {
-        let (title, message) = split(title);
-        let picker =
-            Picker::new(title, options.iter().map(|option| Row::new(option.as_ref())).collect()).message(message);
-        self.pick(if options.len() > FEW { picker } else { picker.without_search() }).await
+        self.pick(Picker::of(title, options)).await
     }
 
     pub async fn confirm(&self, title: &str, message: &str) -> bool {
@@ -67,8 +82,7 @@ impl Ui {
 
     /// Asks for text: `Editor::line("")` for one line, `.masked()` for a secret, `Editor::new(text)` for many lines.
     pub async fn input(&self, title: &str, field: Editor) -> Option<String> {
-        let (title, message) = split(title);
-        self.show(Form { title: title.into(), message: message.into(), field }).await
+        self.show(Form::new(title, field)).await
     }
 }
 

@@ -6,7 +6,10 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Editor, Page, Placement, Press, Screen};
-use crate::ui::{Level, Line, Reply, Request};
+use crate::{
+    tui::keys::Keymap,
+    ui::{Level, Line, Reply, Request},
+};
 
 /// What a [`Ui`] sends to the event loop.
 pub enum Message {
@@ -20,6 +23,8 @@ pub enum Message {
         label: String,
         cancel: Reply<()>,
     },
+    Search(String),
+    Keys(Reply<Arc<Keymap>>),
     Redraw,
 }
 
@@ -56,6 +61,18 @@ impl Ui {
 
     pub fn print_markdown(&self, text: impl Into<String>) {
         self.send(Message::PrintMarkdown(text.into()));
+    }
+
+    /// Opens the transcript's search.
+    pub fn search(&self, text: String) {
+        self.send(Message::Search(text));
+    }
+
+    /// The keys as they are bound now.
+    pub async fn keys(&self) -> Arc<Keymap> {
+        let (reply, keys) = oneshot::channel();
+        self.send(Message::Keys(reply));
+        keys.await.unwrap_or_default()
     }
 
     /// Shows a spinner with `label` while `work` runs. Esc drops the work, which gives `None`.

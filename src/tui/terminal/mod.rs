@@ -24,6 +24,7 @@ use ratatui::{
 use rustix::termios::{self, OptionalActions, Termios};
 use tokio::sync::mpsc;
 
+use super::text::clean;
 pub use decode::{Input, Stroke};
 use reader::Reader;
 
@@ -34,6 +35,8 @@ const MODES_ON: &str =
 const MODES_OFF: &str = "\x1b[?2026l\x1b[<u\x1b[>4;0m\x1b[?2031l\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[?2004l\x1b[?7h\
                          \x1b[0m\x1b[?1049l\x1b[?25h\x1b[23;0t";
 const ASK_BACKGROUND: &str = "\x1b]11;?\x1b\\";
+const PROGRESS_ON: &str = "\x1b]9;4;3\x07";
+const PROGRESS_OFF: &str = "\x1b]9;4;0\x07";
 /// For a terminal that does not know its size.
 const DEFAULT_SIZE: (u16, u16) = (80, 24);
 
@@ -48,6 +51,8 @@ pub struct Terminal {
     cursor: Option<Position>,
     /// What goes out with the next frame.
     queued: Vec<u8>,
+    title: String,
+    progress: bool,
 }
 
 impl Terminal {
@@ -64,6 +69,8 @@ impl Terminal {
             next: Buffer::default(),
             cursor: None,
             queued: Vec::new(),
+            title: String::new(),
+            progress: false,
         };
         let (cooked, ours, usual) = (terminal.cooked.clone(), thread::current().id(), std::panic::take_hook());
         std::panic::set_hook(Box::new(move |panic| {
@@ -88,13 +95,37 @@ impl Terminal {
         write(MODES_ON.as_bytes())?;
         self.reader = Some(Reader::start(self.sender.clone())?);
         self.resize();
+        let title = std::mem::take(&mut self.title);
+        self.set_title(&title);
         Ok(())
     }
 
     /// Gives the terminal back, keyboard and all.
     pub fn leave(&mut self) {
         self.reader = None;
+        if std::mem::take(&mut self.progress) {
+            _ = write(PROGRESS_OFF.as_bytes());
+        }
         restore(&self.cooked);
+    }
+
+    /// Whether our modes are on.
+    pub fn is_ours(&self) -> bool {
+        self.reader.is_some()
+    }
+
+    pub fn set_title(&mut self, title: &str) {
+        if self.title != title {
+            self.title = title.into();
+            self.queue(&format!("\x1b]2;{}\x07", clean(title).replace('\n', " ")));
+        }
+    }
+
+    /// Shows in the terminal's tab that work goes on.
+    pub fn set_progress(&mut self, on: bool) {
+        if std::mem::replace(&mut self.progress, on) != on {
+            self.queue(if on { PROGRESS_ON } else { PROGRESS_OFF });
+        }
     }
 
     /// Learns the size anew; the next frame is drawn whole.

@@ -1,0 +1,149 @@
+//! What follows the first frame, and the start screen.
+
+use std::path::Path;
+
+use super::App;
+use crate::{
+    config::QuietStartup,
+    registry::Rank,
+    tui::{Launch, keys::Action, screens, text},
+    ui::{Color, Line, Role, Slot, Span},
+};
+
+/// The width of the column of headings, and the most rows beside one.
+const HEADING: usize = 9;
+const LIST_ROWS: usize = 2;
+
+impl App {
+    pub(super) fn start(&mut self, launch: Launch) {
+        self.outbox.launch(launch.inputs);
+        if let Some(command) = screens::find("resume").filter(|_| launch.resume) {
+            // Messages wait for it, and so does the question of trust, since it may lead to another folder.
+            self.spawn((command.run)(self.env.clone(), String::new()), |app, result| {
+                app.show_error(result);
+                app.await_scripts();
+            });
+        } else {
+            self.await_scripts();
+        }
+    }
+
+    fn await_scripts(&self) {
+        let agent = self.env.agent.clone();
+        self.spawn(async move { agent.ready().await }, |app, ()| {
+            app.questions.may_ask_trust = true;
+            let mut changes = app.env.agent.context_changes();
+            changes.mark_changed();
+            app.follow_usage(changes);
+            app.env.agent.watcher().inspect(|watcher| app.follow_files(watcher.subscribe()));
+            app.catch_up();
+            app.refresh();
+        });
+    }
+
+    /// Scripts have loaded and trust is decided.
+    pub(super) fn finish_start(&mut self) {
+        if self.outbox.is_open() {
+            return;
+        }
+        self.outbox.open();
+        self.read_files();
+        if self.env.agent.model().is_none() {
+            self.spawn(screens::offer_local(self.env.clone()), |_, _| {});
+        }
+    }
+
+    pub(super) fn show_header(&mut self) {
+        let lines = self.slots.get(&Slot::Header).map_or_else(|| self.start_screen(), <[_]>::to_vec);
+        if lines != self.slots.header {
+            self.slots.header.clone_from(&lines);
+            self.transcript.set_header(lines);
+        }
+    }
+
+    fn start_screen(&self) -> Vec<Line> {
+        let (agent, config) = (&self.env.agent, self.env.agent.config());
+        let width = usize::from(self.terminal.area().width.saturating_sub(2 * config.settings.output_pad.max(1) + 1));
+        if config.settings.quiet_startup == QuietStartup::All(true) {
+            return Vec::new();
+        }
+        let name = Span { bold: true, ..span("pi", Role::Accent) };
+        let mut lines = vec![Line(vec![name, span(concat!(" ", env!("CARGO_PKG_VERSION")), Role::Dim)])];
+        lines.push(self.key_hints(width));
+        if config.settings.quiet_startup == QuietStartup::Header || !agent.is_ready() {
+            return lines;
+        }
+
+        let (sources, registry) = (agent.sources(), agent.registry());
+        let files = sources.system.iter().chain(&sources.append).chain(&sources.files).map(|source| {
+            let path = Path::new(source.owner.as_str());
+            path.strip_prefix(&config.dirs.cwd).map_or_else(|_| config.dirs.shorten(path), |it| it.display().to_string())
+        });
+        let scripts = registry.contributions().iter().filter(|it| matches!(it.rank, Rank::Script(_)));
+        // The user's own say more than the bundled ones, so they come first.
+        let (bundled, own): (Vec<_>, Vec<_>) = scripts.map(|it| &it.owner).partition(|owner| owner.is_builtin());
+        let lists: [(_, Vec<String>); 4] = [
+            ("Context", files.collect()),
+            ("Scripts", own.iter().chain(&bundled).map(|owner| owner.name().into()).collect()),
+            ("Skills", sources.skills.iter().map(|skill| skill.name.clone()).collect()),
+            ("Prompts", sources.templates.iter().map(|template| format!("/{}", template.name)).collect()),
+        ];
+        lines.push(Line::default());
+        for (heading, names) in lists {
+            for (at, row) in fill(&names, width.saturating_sub(HEADING)).into_iter().enumerate() {
+                let heading = format!("{:HEADING$}", if at == 0 { heading } else { "" });
+                lines.push(Line(vec![span(&heading, Role::MdHeading), span(&row, Role::Muted)]));
+            }
+        }
+        lines
+    }
+
+    /// As many as fit on one line.
+    fn key_hints(&self, width: usize) -> Line {
+        let key = |action| self.keys.label(action);
+        let hints = [
+            ("/".into(), "commands"),
+            ("@".into(), "files"),
+            ("!".into(), "shell"),
+            (key(Action::SelectModel), "model"),
+            (key(Action::Exit), "quit"),
+            ("/hotkeys".into(), "all keys"),
+            (key(Action::CycleThinking), "thinking"),
+            (key(Action::ExpandTools), "expand"),
+        ];
+        let mut line = Line::default();
+        for (key, what) in hints.iter().filter(|(key, _)| !key.is_empty()) {
+            let gap = if line.0.is_empty() { "" } else { " · " };
+            if text::width(&format!("{}{gap}{key} {what}", line.plain())) <= width {
+                line.0.extend([span(gap, Role::Dim), span(key, Role::Muted), span(&format!(" {what}"), Role::Dim)]);
+            }
+        }
+        line
+    }
+}
+
+fn span(text: &str, role: Role) -> Span {
+    Span { text: text.into(), fg: Some(Color::Role(role)), ..Span::default() }
+}
+
+/// The names in rows of `width`; the last row counts those that are left out.
+fn fill(names: &[String], width: usize) -> Vec<String> {
+    const COUNT: &str = ", and 999 more";
+    let mut rows: Vec<String> = Vec::new();
+    for (at, name) in names.iter().enumerate() {
+        let full = rows.len() == LIST_ROWS;
+        let reserve = if full && at + 1 < names.len() { COUNT.len() } else { 1 };
+        match rows.last_mut() {
+            Some(row) if text::width(row) + 2 + text::width(name) + reserve <= width => *row += &format!(", {name}"),
+            Some(row) if full => {
+                *row += &format!(", and {} more", names.len() - at);
+                break;
+            }
+            last => {
+                last.into_iter().for_each(|row| row.push(','));
+                rows.push(name.clone());
+            }
+        }
+    }
+    rows
+}
