@@ -1,26 +1,6 @@
 //! `--export`.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::*;
-
-/// A question, an edit, and two answers of which the second is current.
-fn branched(s: &Sandbox) {
-    let edit = json!({ "type": "toolCall", "id": "c", "name": "edit", "arguments": { "path": "a.rs" } });
-    let patch = "--- a.rs\n+++ a.rs\n@@ -7 +7 @@\n-let speed = slow;\n+let speed = fast;\n";
-    let result = json!({ "role": "toolResult", "toolCallId": "c", "toolName": "edit", "content": "ok", "details": { "patch": patch } });
-    let reply = |text: &str, dollars| answer(json!([{ "type": "text", "text": text }]), dollars);
-    stored(
-        s,
-        &[
-            entry("a", "", user("Make it quick")),
-            entry("b", "a", answer(json!([edit]), 1.0)),
-            entry("c", "b", result),
-            entry("d", "c", reply("The abandoned way", 0.25)),
-            entry("e", "c", reply("The **chosen** way\n```rust\nfn main() {}\n```", 0.5)),
-        ],
-    );
-}
 
 fn exported(s: &Sandbox, name: &str) -> String {
     s.run(&["--export", "s.jsonl", name]).ok();

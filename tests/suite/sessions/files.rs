@@ -1,7 +1,5 @@
 //! The format, and finding a session again.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::*;
 
 #[test]

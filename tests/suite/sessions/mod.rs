@@ -3,12 +3,21 @@
 mod export;
 mod faults;
 mod files;
+mod resume;
+mod share;
+mod tree;
 
-use std::path::{Path, PathBuf};
+use std::{
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{
+    terminal::{Terminal, key::*},
+    *,
+};
 
 const WHEN: &str = "2026-01-02T03:04:05.000Z";
 
@@ -71,4 +80,44 @@ fn sent(s: &Sandbox, request: usize) -> Vec<String> {
 /// Sends "go" in `s.jsonl`.
 fn go_on(s: &Sandbox) -> Run {
     s.run(&["--session", "s.jsonl", "-p", "go"]).ok()
+}
+
+/// A question, an edit, and two answers of which the second is current.
+fn branched(s: &Sandbox) {
+    let edit = json!({ "type": "toolCall", "id": "c", "name": "edit", "arguments": { "path": "a.rs" } });
+    let patch = "--- a.rs\n+++ a.rs\n@@ -7 +7 @@\n-let speed = slow;\n+let speed = fast;\n";
+    let result = json!({ "role": "toolResult", "toolCallId": "c", "toolName": "edit", "content": "ok", "details": { "patch": patch } });
+    let reply = |text: &str, dollars| answer(json!([{ "type": "text", "text": text }]), dollars);
+    stored(
+        s,
+        &[
+            entry("a", "", user("Make it quick")),
+            entry("b", "a", answer(json!([edit]), 1.0)),
+            entry("c", "b", result),
+            entry("d", "c", reply("The abandoned way", 0.25)),
+            entry("e", "c", reply("The **chosen** way\n```rust\nfn main() {}\n```", 0.5)),
+        ],
+    );
+}
+
+/// Opens `s.jsonl` in a terminal, and runs a command once the last message is in view.
+fn command_in(s: &Sandbox, last: &str, command: &str) -> Terminal {
+    let mut terminal = s.terminal(&["--session", "s.jsonl"]);
+    terminal.wait_for(last);
+    terminal.submit(command);
+    terminal
+}
+
+/// Waits until the row under the pointer has `part`, and gives the screen.
+#[track_caller]
+fn pointing_at(terminal: &Terminal, part: &str) -> String {
+    let is_chosen = |line: &str| line.trim_start().starts_with('→') && line.contains(part);
+    terminal.wait_until(&format!("the pointer on {part:?}"), |text| text.lines().any(is_chosen))
+}
+
+/// Puts a shell script on the sandbox's `PATH`.
+fn stand_in(s: &mut Sandbox, name: &str, script: &str) {
+    let path = s.put(s.root.join("bin").join(name), format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    s.set_env("PATH", format!("{}/bin:{}", s.root.display(), s.env["PATH"].display()));
 }
