@@ -13,10 +13,10 @@ fn sections_are_switched_moved_and_rewritten_and_that_outlasts_a_restart() {
     let file = s.put("AGENTS.md", "Use tabs.");
     converse(&s, 1, 0);
     let mut rpc = s.rpc(&["-c"]);
-    edit(&mut rpc, json!({"op": "disable", "id": format!("file:{}", file.display())}));
-    edit(&mut rpc, json!({"op": "rewrite", "id": "preamble", "text": "Be terse."}));
-    edit(&mut rpc, json!({"op": "move", "id": "cwd", "before": "preamble"}));
-    edit(&mut rpc, json!({"op": "rewrite", "id": "tool:read", "text": "Looks."}));
+    edit(&mut rpc, json!({"op": "disable", "section": format!("file:{}", file.display())}));
+    edit(&mut rpc, json!({"op": "rewrite", "section": "preamble", "text": "Be terse."}));
+    edit(&mut rpc, json!({"op": "move", "section": "cwd", "before": "preamble"}));
+    edit(&mut rpc, json!({"op": "rewrite", "section": "tool:read", "text": "Looks."}));
     rpc.process.finish().ok();
 
     s.run(&["-c", "-p", "next"]).ok();
@@ -33,7 +33,7 @@ fn sections_are_switched_moved_and_rewritten_and_that_outlasts_a_restart() {
 fn a_tool_that_is_switched_off_is_neither_declared_nor_run() {
     let s = Sandbox::new();
     let mut rpc = s.rpc(&[]);
-    edit(&mut rpc, json!({"op": "disable", "id": "tool:bash"}));
+    edit(&mut rpc, json!({"op": "disable", "section": "tool:bash"}));
     s.model.script([call("bash", json!({"command": "touch ran"}))]);
     rpc.prompt("go");
     assert_eq!(s.model.last().tools(), ["read", "edit", "write"]);
@@ -47,8 +47,8 @@ fn messages_are_dropped_and_rewritten_as_pis_entries_and_undone() {
     converse(&s, 2, 0);
     let mut rpc = s.rpc(&["-c"]);
     let context = rpc.get("get_context");
-    edit(&mut rpc, json!({"op": "disable", "id": section_with(&context, "question 1")["id"]}));
-    edit(&mut rpc, json!({"op": "rewrite", "id": section_with(&context, "question 2")["id"], "text": "better"}));
+    edit(&mut rpc, json!({"op": "disable", "section": section_with(&context, "question 1")["id"]}));
+    edit(&mut rpc, json!({"op": "rewrite", "section": section_with(&context, "question 2")["id"], "text": "better"}));
     rpc.prompt("a");
     assert_eq!(s.model.last().texts("user"), ["better", "a"]);
     assert_eq!(s.read(&s.sessions()[0]).matches(r#""type":"context_edit""#).count(), 2);
@@ -68,7 +68,7 @@ fn dropping_half_of_a_tool_call_leaves_a_valid_request() {
         s.model.script([call("bash", json!({"command": "printf the-%s output"}))]);
         rpc.prompt("go");
         let id = section_with(&rpc.get("get_context"), half)["id"].clone();
-        edit(&mut rpc, json!({"op": "disable", "id": id}));
+        edit(&mut rpc, json!({"op": "disable", "section": id}));
         rpc.prompt("next");
         let request = s.model.last();
         assert_eq!((request.text().matches("tool_calls").count(), request.texts("tool").len()), (results, results));
@@ -81,7 +81,7 @@ fn edits_belong_to_their_branch() {
     let s = Sandbox::new();
     converse(&s, 2, 0);
     let mut rpc = s.rpc(&["-c"]);
-    edit(&mut rpc, json!({"op": "disable", "id": "preamble"}));
+    edit(&mut rpc, json!({"op": "disable", "section": "preamble"}));
     let second = rpc.get("get_fork_messages")["messages"][1]["entryId"].clone();
     rpc.ask("fork", json!({"entryId": second}));
     assert_eq!(section(&rpc.get("get_context"), "preamble")["enabled"], true);
@@ -94,7 +94,7 @@ fn a_setting_switches_sections_off_by_glob_and_an_edit_overrules_it() {
     s.settings(json!({"context": {"disable": ["file:*/AGENTS.md", "tool:w*"]}}));
     let mut rpc = s.rpc(&[]);
     assert_eq!(section_with(&rpc.get("get_context"), "Use tabs.")["note"], "off in settings");
-    edit(&mut rpc, json!({"op": "enable", "id": "tool:write"}));
+    edit(&mut rpc, json!({"op": "enable", "section": "tool:write"}));
     rpc.prompt("go");
     assert_lacks(s.model.last().system(), "Use tabs.");
     assert!(s.model.last().tools().contains(&"write".into()));
@@ -105,8 +105,11 @@ fn an_edit_that_makes_no_sense_is_refused() {
     let s = Sandbox::new();
     let mut rpc = s.rpc(&[]);
     let mut refused = |edit| rpc.refused("edit_context", edit);
-    assert_has(refused(json!({"op": "disable", "id": "preambel"})), "did you mean \"preamble\"?");
-    assert_has(refused(json!({"op": "enable", "id": "preambel"})), "did you mean \"preamble\"?");
-    assert_has(refused(json!({"op": "move", "id": "tool:read"})), "only the system prompt's sections move");
-    assert_has(refused(json!({"op": "move", "id": "cwd", "before": "tool:read"})), "not part of the system prompt");
+    assert_has(refused(json!({"op": "disable", "section": "preambel"})), "did you mean \"preamble\"?");
+    assert_has(refused(json!({"op": "enable", "section": "preambel"})), "did you mean \"preamble\"?");
+    assert_has(refused(json!({"op": "move", "section": "tool:read"})), "only the system prompt's sections move");
+    assert_has(
+        refused(json!({"op": "move", "section": "cwd", "before": "tool:read"})),
+        "not part of the system prompt",
+    );
 }

@@ -41,8 +41,8 @@ fn eventful() -> Sandbox {
     rpc.get("compact");
     rpc.prompt("run it");
     let answer = section_with(&rpc.get("get_context"), "ran it")["id"].clone();
-    rpc.ask("edit_context", json!({"op": "rewrite", "id": answer, "text": "rewritten"}));
-    rpc.ask("edit_context", json!({"op": "disable", "id": "tool:edit"}));
+    rpc.ask("edit_context", json!({"op": "rewrite", "section": answer, "text": "rewritten"}));
+    rpc.ask("edit_context", json!({"op": "disable", "section": "tool:edit"}));
     rpc.process.finish().ok();
     s
 }

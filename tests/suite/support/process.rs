@@ -119,6 +119,10 @@ impl Process {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Stdout so far.
     pub fn stdout(&self) -> String {
         self.stdout.text()

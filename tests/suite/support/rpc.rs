@@ -124,6 +124,11 @@ impl Rpc {
         self.seen[start..].to_vec()
     }
 
+    /// Drops the records read so far.
+    pub fn forget(&mut self) {
+        (self.seen, self.untaken) = Default::default();
+    }
+
     /// The records of this type that were read so far.
     pub fn all(&self, kind: &str) -> Vec<&Value> {
         self.seen.iter().filter(|record| record["type"] == kind).collect()

@@ -1,0 +1,3 @@
+//! The bundled scripts and the examples, each through the binary.
+
+mod examples;
