@@ -44,6 +44,7 @@ impl Agent {
         self.bind_key();
         self.setup().tools.unknown(&registry).into_iter().for_each(|text| self.notify(Level::Warning, text));
         self.greet_session();
+        self.loader().inspect(|loader| loader.started());
         let hooks = self.free_hooks(&Scope::awaited());
         hooks.notify(EventKind::SessionStart, || json!({ "reason": "startup" })).await;
         if !hooks.handlers(EventKind::ResourcesDiscover).is_empty() {

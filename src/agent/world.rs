@@ -32,6 +32,8 @@ use crate::{
 pub trait Loader: Send + Sync {
     /// Returns when each script found at start-up has loaded or failed.
     async fn ready(&self);
+    /// `session_start` is about to fire. A script that loads after this must be told on its own.
+    fn started(&self);
     /// The configuration or the trust changed: loads and unloads to match.
     async fn sync(&self);
     /// Loads every script again.

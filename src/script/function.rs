@@ -2,26 +2,56 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::Value;
+use super::{Cx, Script, Value, Waiting, meter::Call};
 use crate::registry::{Callback, Payload, Scope};
 
-/// It can be called from any thread, and runs on its script's. That thread lives while one of these does.
+/// It can be called from any thread, and runs on its script's. The script's state lives while one of these does.
 #[derive(Clone)]
-pub struct Function(Arc<str>);
+pub struct Function(Arc<Inner>);
+
+struct Inner {
+    script: Arc<Script>,
+    origin: String,
+    body: Box<dyn Fn(Vec<Value>, Call) -> Waiting + Send + Sync>,
+}
 
 impl Function {
-    /// Dropping the future cancels the call. An error carries the script's traceback.
-    pub async fn call(&self, _arguments: Vec<Value>, _scope: Scope) -> Result<Value> {
-        anyhow::bail!("{} has been unloaded", self.0)
+    pub(super) fn new(
+        script: Arc<Script>,
+        origin: String,
+        body: impl Fn(Vec<Value>, Call) -> Waiting + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(Inner { script, origin, body: Box::new(body) }))
+    }
+
+    /// Dropping the future cancels the call. An error starts with `file:line`; its further lines are the traceback.
+    pub async fn call(&self, arguments: Vec<Value>, scope: Scope) -> Result<Value> {
+        let Inner { script, origin, body } = &*self.0;
+        let cancel = script.commons.closing.child_token();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let call = Call { cx: Cx { script: script.clone(), scope }, cancel, _open: script.commons.open.subscribe() };
+        let result = tokio::select! {
+            biased;
+            () = script.meter.stuck() => Err(anyhow!(
+                "the script is stuck in a step that cannot be stopped, such as a pattern match; change it or /reload"
+            )),
+            result = async { body(arguments, call).await } => result,
+        };
+        result.map_err(|error| {
+            let error = format!("{error:#}");
+            let error = if script.sources.is_located(&error) { error } else { format!("{origin}: {error}") };
+            script.log.write(&error);
+            anyhow!(error)
+        })
     }
 
     /// Where it is defined, as `file:line`, for errors about what it returned.
     pub fn origin(&self) -> &str {
-        &self.0
+        &self.0.origin
     }
 
     /// As a function of one JSON argument, whose lazy fields stay lazy.

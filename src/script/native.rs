@@ -2,11 +2,11 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::future::BoxFuture;
 
-use super::{Script, Value};
-use crate::registry::Scope;
+use super::{Function, Script, Value, api};
+use crate::{chat::did_you_mean, registry::Scope};
 
 /// Who calls, and on whose behalf.
 #[derive(Clone)]
@@ -48,6 +48,34 @@ pub enum Body {
     Constant(fn(&Cx) -> Result<Value>),
 }
 
+/// What a name within `pi` stands for.
+pub(super) enum Member {
+    Namespace,
+    Def(&'static Def),
+}
+
+impl Member {
+    /// `prefix` is "" or such as "ui.".
+    pub fn find(prefix: &str, key: &str) -> Result<Self> {
+        for def in api::functions() {
+            match def.name.strip_prefix(prefix).and_then(|name| name.strip_prefix(key)) {
+                Some("") => return Ok(Self::Def(def)),
+                Some(rest) if rest.starts_with('.') => return Ok(Self::Namespace),
+                _ => {}
+            }
+        }
+        let elsewhere = api::functions().find(|def| def.name.rsplit('.').next() == Some(key));
+        match elsewhere {
+            Some(def) => bail!("there is no pi.{prefix}{key}; did you mean pi.{}?", def.name),
+            None => bail!("there is no pi.{prefix}{key}{}", did_you_mean(key, Self::names(prefix))),
+        }
+    }
+
+    pub fn names(prefix: &str) -> Vec<&'static str> {
+        api::functions().filter_map(|def| def.name.strip_prefix(prefix)?.split('.').next()).collect()
+    }
+}
+
 type NowFn = dyn Fn(&Cx, Vec<Value>) -> Result<Value> + Send + Sync;
 
 /// A closure as a value: a method of a handle. Lua may call it as `timer.cancel()` or as `timer:cancel()`.
@@ -69,5 +97,15 @@ impl Native {
         F: Future<Output = Result<Value>> + Send + 'static,
     {
         Self::Waits(Arc::new(move |cx, arguments| Box::pin(body(cx, arguments))))
+    }
+}
+
+/// How a script calls a function that it was handed, which may be another script's.
+impl From<Function> for Native {
+    fn from(function: Function) -> Self {
+        Self::waits(move |cx, arguments| {
+            let function = function.clone();
+            async move { function.call(arguments, cx.scope.nested()?).await }
+        })
     }
 }

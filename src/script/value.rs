@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value as Json;
 
-use super::{Function, Native};
+use super::{Function, Native, Script};
 use crate::registry::{Lazy, Payload};
 
 /// Sorted by key, since a Lua table's order differs from run to run and a request must not.
@@ -33,9 +33,6 @@ pub enum Value {
 }
 
 impl Value {
-    /// How deep a script's value may be nested. One that contains itself is deeper.
-    pub const MAX_DEPTH: usize = 128;
-
     pub fn map<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
         Self::Map(fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
     }
@@ -43,6 +40,17 @@ impl Value {
     /// Text if the bytes are UTF-8.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
         String::from_utf8(bytes).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
+    }
+
+    /// An integer if it has no fraction, and is small enough for a float to hold exactly.
+    pub(super) fn number(number: f64) -> Self {
+        let is_whole = number.fract() == 0.0 && number.abs() <= 2f64.powi(f64::MANTISSA_DIGITS as i32);
+        if is_whole { Self::Int(number as i64) } else { Self::Float(number) }
+    }
+
+    /// On one line if that is short.
+    pub(super) fn show(&self) -> String {
+        Some(format!("{self:?}")).filter(|line| line.len() <= 80).unwrap_or_else(|| format!("{self:#?}"))
     }
 
     pub fn is_null(&self) -> bool {
@@ -83,7 +91,28 @@ impl Value {
     }
 }
 
-/// As `/lua` and `print` show it.
+/// Bounds a value as it leaves a script. One that shares its parts can be small there, and vast once copied.
+pub(super) struct Budget<'a> {
+    script: &'a Script,
+    spent: usize,
+}
+
+impl<'a> Budget<'a> {
+    const MAX_DEPTH: usize = 128;
+
+    pub fn new(script: &'a Script) -> Self {
+        Self { script, spent: 0 }
+    }
+
+    /// Counts one value, with the bytes of its text.
+    pub fn spend(&mut self, depth: usize, bytes: usize) -> Result<()> {
+        ensure!(depth <= Self::MAX_DEPTH, "the value contains itself, or is nested more than {} deep", Self::MAX_DEPTH);
+        self.spent += size_of::<Value>() + bytes;
+        if self.spent > self.script.meter.memory { Err(self.script.meter.out_of_memory()) } else { Ok(()) }
+    }
+}
+
+/// As `/lua` shows it.
 impl fmt::Debug for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -5,9 +5,10 @@
 
 use std::{
     any::{Any, TypeId},
-    collections::{HashMap, VecDeque},
+    collections::HashMap,
     path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -16,17 +17,15 @@ use tokio::{
     sync::watch,
     task::{AbortHandle, JoinSet},
 };
+use tokio_util::sync::CancellationToken;
 
+use super::{Log, meter::Meter, sources::Sources};
 use crate::{
     agent::Agent,
     chat::Owner,
     registry::{Contribution, Rank},
     ui::Request,
 };
-
-/// How many lines of a script's log are kept, and how many bytes of each.
-const LOG_LINES: usize = 500;
-const LOG_WIDTH: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -36,34 +35,43 @@ enum Phase {
 }
 
 /// One value of each type that is asked for.
-#[derive(Default)]
-pub struct Shelf(Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
+pub struct Shelf(Mutex<Option<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>>);
 
-impl Shelf {
-    pub fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let any = self.0.lock().entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone();
-        any.downcast().expect("each value is filed under its own type")
+impl Default for Shelf {
+    fn default() -> Self {
+        Self(Mutex::new(Some(HashMap::new())))
     }
 }
 
-/// What a script has printed, over all its versions.
-#[derive(Default)]
-pub struct Log(Mutex<VecDeque<String>>);
-
-impl Log {
-    pub fn write(&self, text: &str) {
-        let mut lines = self.0.lock();
-        for line in text.lines() {
-            if lines.len() == LOG_LINES {
-                lines.pop_front();
-            }
-            lines.push_back(line[..line.floor_char_boundary(LOG_WIDTH)].into());
-        }
+impl Shelf {
+    pub fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut shelf = self.0.lock();
+        let Some(values) = &mut *shelf else { return Arc::default() };
+        let any = values.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone();
+        any.downcast().expect("each value is filed under its own type")
     }
 
-    pub fn lines(&self) -> Vec<String> {
-        self.0.lock().iter().cloned().collect()
+    /// Lets go of the values, and keeps none from now on: they may hold a script's functions, and so its state.
+    pub(super) fn close(&self) {
+        let _values = self.0.lock().take();
     }
+}
+
+/// What all of one host's scripts have in common.
+pub(super) struct Commons {
+    pub agent: Agent,
+    pub runtime: Handle,
+    pub shelf: Arc<Shelf>,
+    pub closing: CancellationToken,
+    /// Each call and each task holds a receiver, so that closing can wait until their processes are gone.
+    pub open: watch::Sender<()>,
+}
+
+/// What a script keeps from one version to the next.
+#[derive(Clone, Default)]
+pub(super) struct Record {
+    pub log: Arc<Log>,
+    pub spent: Arc<Mutex<Duration>>,
 }
 
 pub struct Script {
@@ -76,7 +84,9 @@ pub struct Script {
     pub shared: Arc<Shelf>,
     /// This version's alone. It is emptied when the version retires.
     pub local: Shelf,
-    runtime: Handle,
+    pub(super) commons: Arc<Commons>,
+    pub(super) sources: Arc<Sources>,
+    pub(super) meter: Meter,
     phase: watch::Sender<Phase>,
     owned: Mutex<Owned>,
 }
@@ -89,12 +99,22 @@ struct Owned {
 }
 
 impl Script {
-    pub fn new(agent: Agent, path: PathBuf, rank: Rank, log: Arc<Log>, shared: Arc<Shelf>) -> Arc<Self> {
-        let owner = Owner::file(&path);
-        let contribution = Contribution::new(owner.clone(), rank);
-        let owned = Mutex::new(Owned { contribution, held: Vec::new(), tasks: JoinSet::new() });
-        let (runtime, phase) = (Handle::current(), watch::Sender::new(Phase::Staged));
-        Arc::new(Self { agent, owner, path, log, shared, local: Shelf::default(), runtime, phase, owned })
+    pub(super) fn new(commons: Arc<Commons>, sources: Arc<Sources>, record: Record) -> Arc<Self> {
+        let owner = Owner::file(&sources.main);
+        let contribution = Contribution::new(owner.clone(), Rank::Script(0));
+        Arc::new(Self {
+            agent: commons.agent.clone(),
+            owner,
+            path: sources.main.clone(),
+            log: record.log,
+            shared: commons.shelf.clone(),
+            local: Shelf::default(),
+            meter: Meter::new(&commons.agent.config().settings.script_limits, record.spent),
+            commons,
+            sources,
+            phase: watch::Sender::new(Phase::Staged),
+            owned: Mutex::new(Owned { contribution, held: Vec::new(), tasks: JoinSet::new() }),
+        })
     }
 
     fn phase(&self) -> Phase {
@@ -141,10 +161,47 @@ impl Script {
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> AbortHandle {
         let mut owned = self.owned.lock();
         while owned.tasks.try_join_next().is_some() {}
-        let task = owned.tasks.spawn_on(task, &self.runtime);
+        let open = self.commons.open.subscribe();
+        let task = async move {
+            let _open = open;
+            task.await;
+        };
+        let task = owned.tasks.spawn_on(task, &self.commons.runtime);
         if self.phase() == Phase::Retired {
             task.abort();
         }
         task
+    }
+
+    pub(super) fn contribution(&self) -> Contribution {
+        self.owned.lock().contribution.clone()
+    }
+
+    /// Registers this version in place of `old`, with no moment at which neither is registered.
+    pub(super) fn go_live(&self, rank: Rank, old: Option<&Script>) {
+        if let Some(old) = old {
+            old.retire();
+        }
+        let mut owned = self.owned.lock();
+        owned.contribution.rank = rank;
+        self.agent.register(owned.contribution.clone());
+        owned.held.drain(..).for_each(|request| self.agent.ui(request));
+        self.phase.send_replace(Phase::Live);
+        if let Some(old) = old.filter(|old| old.owner != self.owner) {
+            self.agent.unregister(&old.owner);
+        }
+    }
+
+    /// Ends all that the version owns, but leaves the registry to the caller. Calls in flight go on.
+    pub(super) fn retire(&self) {
+        let mut owned = self.owned.lock();
+        if self.phase.send_replace(Phase::Retired) == Phase::Live {
+            self.agent.ui(Request::Clear { owner: self.owner.clone() });
+        }
+        let contribution = Contribution::new(self.owner.clone(), owned.contribution.rank);
+        let gone = std::mem::replace(&mut *owned, Owned { contribution, held: Vec::new(), tasks: JoinSet::new() });
+        drop(owned);
+        drop(gone);
+        self.local.close();
     }
 }

@@ -1,6 +1,6 @@
 //! Settings that are tables of their own.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -158,5 +158,23 @@ pub struct Markdown {
 impl Default for Markdown {
     fn default() -> Self {
         Self { code_block_indent: "  ".into(), show_link_urls: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ScriptLimits {
+    /// How long a script may run without waiting, in milliseconds.
+    pub running_ms: NonZeroU32,
+    /// How much memory each script may use, in megabytes.
+    pub memory_mb: NonZeroU32,
+}
+
+impl Default for ScriptLimits {
+    fn default() -> Self {
+        Self {
+            running_ms: const { NonZeroU32::new(5000).unwrap() },
+            memory_mb: const { NonZeroU32::new(256).unwrap() },
+        }
     }
 }

@@ -112,6 +112,7 @@ pub struct Settings {
     pub enable_skill_commands: bool,
     /// Scripts' own settings, a table for each.
     pub scripts: Object,
+    pub script_limits: ScriptLimits,
 }
 
 impl Default for Settings {
@@ -161,6 +162,7 @@ impl Default for Settings {
             themes: Vec::new(),
             enable_skill_commands: true,
             scripts: Object::new(),
+            script_limits: ScriptLimits::default(),
         }
     }
 }

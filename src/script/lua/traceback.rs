@@ -1,0 +1,36 @@
+//! Lua's errors, with whole paths and only the script's own lines.
+
+use anyhow::anyhow;
+use mlua::Error;
+
+use super::State;
+
+const HEADING: &str = "\nstack traceback:";
+
+impl State {
+    /// What went wrong, followed by Lua's traceback if there is one.
+    pub(super) fn message(&self, error: &Error) -> String {
+        let text = match error {
+            Error::RuntimeError(message) | Error::SyntaxError { message, .. } => message.clone(),
+            Error::MemoryError(_) => self.script.meter.out_of_memory().to_string(),
+            Error::CallbackError { cause, traceback } => {
+                return self.lengthen(format!("{}\n{traceback}", self.message(cause)));
+            }
+            other => other.to_string(),
+        };
+        self.lengthen(text)
+    }
+
+    fn lengthen(&self, text: String) -> String {
+        self.shortened.borrow().iter().fold(text, |text, (short, whole)| text.replace(short, whole))
+    }
+
+    pub(super) fn explain(&self, error: Error) -> anyhow::Error {
+        let (text, sources) = (self.message(&error), &self.script.sources);
+        // An error that was raised again has several tracebacks, of which the first goes deepest.
+        let mut parts = text.split(HEADING);
+        let (message, traceback) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let places = traceback.lines().filter_map(|line| sources.place_in(line.trim_start()));
+        anyhow!(sources.explain(message, places.filter_map(|(path, line)| Some((path, line?))).collect()))
+    }
+}
