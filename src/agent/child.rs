@@ -8,7 +8,7 @@ use super::{Agent, Conversation, Event, Events, Input, OnDrop, Work, event};
 use crate::{
     chat::{Assistant, Message, Owner, StopReason, ThinkingLevel, Usage, text_of},
     context::{Edits, estimate, sources::Source},
-    provider::{Call, Encoder, Failure, Model, Outcome, Progress, Repair, Request},
+    provider::{Failure, Model, Outcome, Request, Step},
     registry::Scope,
     session::{Body, Origin, Session},
 };
@@ -64,44 +64,33 @@ impl Agent {
         scope.refuse_in_preview("calling a model")?;
         let (config, models) = (self.config(), self.models());
         let (model, suffix) = self.model_for(completion.model.as_deref()).await?;
-        let mut history = completion.messages;
-        let mut request = Request {
+        let request = Request {
             thinking: model.clamp(completion.thinking.or(suffix).unwrap_or_default()),
             input_tokens: estimate::text(&completion.system)
-                + history.iter().map(|it| estimate::message(it)).sum::<u64>(),
+                + completion.messages.iter().map(|it| estimate::message(it)).sum::<u64>(),
             session_id: uuid::Uuid::now_v7().to_string(),
             system: completion.system,
             tools: Vec::new(),
             max_tokens: completion.max_tokens,
-            messages: Vec::new(),
-            model,
+            messages: completion.messages,
+            model: model.clone(),
         };
-        let (mut repair, mut encoder) = (Repair::default(), Encoder::default());
-        let (cancel, mut attempt) = (self.work().epoch.child_token(), 0);
-        let outcome = loop {
-            let repaired = repair.run(&request.model, config.settings.images.block_images, &history);
-            request.messages = repaired.into_iter().map(|it| it.message).collect();
-            let (body, cancel, scope) = (encoder.encode(&request, &config)?, cancel.clone(), scope.nested()?);
-            let call = Call { request: &request, body, headers: vec![], cancel, scope, raw_events: false };
-            let outcome = models.send(self.http(), call, &mut |_: Progress| {}).await;
-            attempt += 1;
-            let Some(delay) = outcome.failure.as_ref().and_then(|it| it.retry_delay(attempt, &config.settings)) else {
-                break outcome;
-            };
-            self.emit(Event::SummarizationRetryScheduled {
-                attempt,
-                max_attempts: config.settings.retry.max_retries,
-                delay_ms: delay.as_millis() as u64,
-                error_message: outcome.message.error_message.clone().unwrap_or_default(),
-            });
-            // Repair reads in it whether the vendor refused the signed thinking.
-            history.push(Arc::new(Message::Assistant(outcome.message)));
-            let _waiting = OnDrop(|| self.emit(Event::SummarizationRetryFinished));
-            tokio::time::sleep(delay).await;
+        let (cancel, mut retrying) = (self.work().epoch.child_token(), None);
+        let mut relay = |step| match step {
+            Step::Delta(_) => {}
+            Step::Retry { attempt, delay, error } => {
+                retrying.get_or_insert_with(|| OnDrop(|| self.emit(Event::SummarizationRetryFinished)));
+                self.emit(Event::SummarizationRetryScheduled {
+                    attempt,
+                    max_attempts: config.settings.retry.max_retries,
+                    delay_ms: delay.as_millis() as u64,
+                    error_message: error,
+                });
+            }
+            Step::Resumed => self.emit(Event::SummarizationRetryAttemptStart),
         };
-
-        let Outcome { message, failure } = outcome;
-        self.charge(scope, message.usage, Some(&request.model));
+        let Outcome { message, failure } = models.complete(self.http(), request, &cancel, scope, &mut relay).await?;
+        self.charge(scope, message.usage, Some(&model));
         if let Some(ledger) = scope.ledger.as_ref().filter(|_| message.stop_reason == StopReason::Length) {
             ledger.lock().cut_off.push(text_of(&message.content).into());
         }

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::{Compacted, Reason};
 use crate::{
-    chat::{Delta, Message, Owner, ThinkingLevel, ToolOutput, Usage},
+    chat::{Delta, Message, Owner, StopReason, ThinkingLevel, ToolOutput, Usage},
     session::Entry,
     ui,
 };
@@ -108,6 +108,7 @@ pub enum Event {
         delay_ms: u64,
         error_message: String,
     },
+    SummarizationRetryAttemptStart,
     SummarizationRetryFinished,
     /// More output of the user's command. Only RPC gets all of it.
     BashExecutionUpdate {
@@ -163,6 +164,16 @@ impl Event {
     pub fn is_public(&self) -> bool {
         use Event::*;
         !matches!(self, Ui(_) | ShellStart { .. } | ShellUpdate { .. } | ShellEnd { .. } | BranchChanged | Changed)
+    }
+}
+
+/// Why a run gave no whole answer, if it did not. `last` is the model's last message.
+pub fn shortfall(last: Option<&Message>, aborted: bool) -> Option<&str> {
+    let answer = last.and_then(Message::as_assistant);
+    match answer.map(|answer| answer.stop_reason) {
+        Some(StopReason::Error) => answer?.error_message.as_deref().or(Some("the request failed")),
+        Some(StopReason::Length) => Some("the answer was cut off at the model's output limit"),
+        reason => (aborted || reason == Some(StopReason::Aborted)).then_some("the run was aborted"),
     }
 }
 

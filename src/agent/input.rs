@@ -95,6 +95,20 @@ impl Agent {
         self.submit(message, deliver)
     }
 
+    /// Queues a message of the user's for the run under way, or else for the next. It never begins one.
+    pub async fn enqueue(&self, input: Input, deliver: Deliver) -> Result<Disposition> {
+        let (_in_order, hooks) = (self.own.intake.lock().await, self.free_hooks(&Scope::awaited()));
+        if let Some((name, _)) = command_line(&input).filter(|(name, _)| hooks.registry.command(name).is_some()) {
+            bail!("/{name} is a command, which cannot be queued; send it as a prompt");
+        }
+        let input = Input { deliver: Some(deliver), ..input };
+        let Some(message) = self.prepare(input, &hooks).await? else { return Ok(Disposition::Handled) };
+        let mut work = self.work();
+        work.queue.push(message, Some(deliver));
+        self.emit(work.queue.update());
+        Ok(Disposition::Queued)
+    }
+
     /// Runs a script's shortcut or other callback for the user, whose abort ends it. A failure is reported.
     pub async fn run_callback(&self, owner: &Owner, what: &str, callback: &dyn Callback, argument: Value) {
         let (_busy, hooks) = (self.busy(), self.free_hooks(&Scope::default()));

@@ -35,7 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use child::{Child, ChildRun, Completion};
 pub use compact::{Compacted, NothingToCompact, Reason};
-pub use event::{CallId, Event, Events};
+pub use event::{CallId, Event, Events, shortfall};
 pub use input::{CommandInfo, Disposition, Input, Source};
 pub use options::{ModelChoice, Options, Setup, ToolChoice};
 pub use queue::{Deliver, Queued};

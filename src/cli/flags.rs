@@ -87,7 +87,8 @@ fn sort(root: &clap::Command, words: Vec<String>) -> (Vec<String>, Vec<ScriptFla
         }
         let is_whole = if word.starts_with("--") { word.contains('=') } else { word.len() > 2 };
         let takes_value = arg.filter(|arg| arg.get_action().takes_values() && !is_whole);
-        let value = takes_value.and_then(|arg| words.next_if(|next| arg.is_allow_hyphen_values_set() || !next.starts_with('-')));
+        let value = takes_value
+            .and_then(|arg| words.next_if(|next| arg.is_allow_hyphen_values_set() || !next.starts_with('-')));
         messages += usize::from(!word.starts_with('-'));
         known.extend(std::iter::once(word).chain(value));
     }
@@ -106,8 +107,9 @@ pub fn settle(flags: &[ScriptFlag], registry: &Registry, messages: &mut Vec<Stri
     for ScriptFlag { name, value, place } in flags.iter().rev() {
         let Some(flag) = registered.iter().rfind(|flag| flag.name == *name) else {
             let command = Cli::command();
+            let is_near = |known: &&str| known.contains(name.as_str()) || strsim::osa_distance(known, name) <= 2;
             let own = command.get_arguments().filter_map(Arg::get_long);
-            let names: Vec<_> = own.chain(registered.iter().map(|it| it.name.as_str())).collect();
+            let names: Vec<_> = own.chain(registered.iter().map(|it| it.name.as_str())).filter(is_near).collect();
             let hint = did_you_mean(name, names).replacen('"', "\"--", 1);
             bail!(Misuse(format!("unknown option --{name}{hint}")));
         };
@@ -125,7 +127,8 @@ pub fn settle(flags: &[ScriptFlag], registry: &Registry, messages: &mut Vec<Stri
 pub fn with_scripts(registry: &Registry) -> clap::Command {
     let flags = registry.contributions().iter().rev().flat_map(|it| &it.flags);
     flags.fold(Cli::command(), |command, flag| {
-        if flag.name == "help" || flag.name.starts_with('-') || option(&command, &format!("--{}", flag.name)).is_some() {
+        if flag.name == "help" || flag.name.starts_with('-') || option(&command, &format!("--{}", flag.name)).is_some()
+        {
             return command;
         }
         let arg = Arg::new(format!("script {}", flag.name)).long(&flag.name).help_heading("From scripts");

@@ -2,7 +2,7 @@
 
 use std::{process::ExitCode, sync::Arc};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::{
     flags::Misuse,
@@ -11,8 +11,8 @@ use super::{
     stdio::printable,
 };
 use crate::{
-    agent::{Agent, Event, Events, Input},
-    chat::{Message, StopReason},
+    agent::{Agent, Event, Events, Input, shortfall},
+    chat::Message,
     ui::{Mode, Request},
 };
 
@@ -34,16 +34,9 @@ impl<F> Print<F> {
         Self { agent, inputs: Some(inputs), answer: None, aborted: false, failed: false, quit: false }
     }
 
-    /// Why the last prompt got no whole answer, if it did not.
+    /// Fails if the last prompt got no whole answer.
     fn verdict(&self) -> Result<()> {
-        let answer = self.answer.as_deref().and_then(Message::as_assistant);
-        match answer.map(|answer| (answer.stop_reason, answer.error_message.as_deref())) {
-            Some((StopReason::Error, why)) => bail!("{}", why.unwrap_or("the request failed")),
-            Some((StopReason::Length, _)) => bail!("the answer was cut off at the model's output limit"),
-            Some((StopReason::Aborted, _)) => bail!("the run was aborted"),
-            _ if self.aborted => bail!("the run was aborted"),
-            _ => Ok(()),
-        }
+        shortfall(self.answer.as_deref(), self.aborted).map_or(Ok(()), |why| Err(anyhow!("{why}")))
     }
 }
 

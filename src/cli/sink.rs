@@ -7,10 +7,11 @@ use std::{
 };
 
 use serde::Serialize;
+use serde_json::json;
 use tokio::sync::watch;
 
 use super::stdio::Stream;
-use crate::agent::Event;
+use crate::agent::{Event, Reason};
 
 /// With this many bytes unread, the reader is behind: nothing that can wait, or be left out, is added.
 const BACKLOG: usize = 1 << 20;
@@ -21,6 +22,7 @@ pub struct Sink {
     sent: usize,
     /// How many bytes have been written, or why no more can be.
     written: watch::Receiver<Result<usize, io::ErrorKind>>,
+    compacting: Option<Reason>,
 }
 
 impl Sink {
@@ -38,7 +40,7 @@ impl Sink {
                 progress.send_modify(|written| *written = total);
             }
         })?;
-        Ok(Self { batch: Vec::new(), batches, sent: 0, written })
+        Ok(Self { batch: Vec::new(), batches, sent: 0, written, compacting: None })
     }
 
     pub fn line(&mut self, text: &str) {
@@ -60,7 +62,22 @@ impl Sink {
 
     /// Adds a public event. A reader who is behind misses tools' partial results, which the final one replaces.
     pub fn event(&mut self, event: &Event) {
-        if event.is_public() && !(matches!(event, Event::ToolExecutionUpdate { .. }) && self.is_behind()) {
+        match event {
+            Event::ToolExecutionUpdate { .. } if self.is_behind() => return,
+            Event::CompactionStart { reason } => self.compacting = Some(*reason),
+            Event::CompactionEnd { .. } => self.compacting = None,
+            // The call is a script's, which does not know what it is part of.
+            Event::SummarizationRetryAttemptStart => {
+                let mut record = json!(event);
+                record["source"] = if self.compacting.is_some() { "compaction" } else { "extension" }.into();
+                if let Some(reason) = self.compacting {
+                    record["reason"] = json!(reason);
+                }
+                return self.record(&record);
+            }
+            _ => {}
+        }
+        if event.is_public() {
             self.record(event);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
+    path::{self, Path},
     sync::Arc,
 };
 
@@ -20,23 +21,27 @@ use crate::{
     ui::Mode,
 };
 
-/// The configuration, with the options that programs started by pi must inherit put in its environment.
+const AGENT_DIR: &str = "PI_CODING_AGENT_DIR";
+
+/// The configuration. A session may take the agent to another working folder, so each path is made absolute.
 pub fn config(global: &Global, args: &AgentArgs) -> Result<Config> {
-    let mut config = Config::load(Env::current(), args.resources.flags(global))?;
-    let agent_dir = global.agent_dir.as_ref().map(|_| ("PI_CODING_AGENT_DIR", config.dirs.agent.to_string_lossy()));
+    let mut flags = args.resources.flags(global);
+    let lists = [&mut flags.extensions, &mut flags.skills, &mut flags.prompts, &mut flags.themes];
+    let prompts = flags.system_prompt.iter_mut().chain(&mut flags.append_system_prompt);
+    for typed in lists.into_iter().flatten().chain(prompts.filter(|typed| Path::new(typed).is_file())) {
+        if let (true, Ok(path)) = (Path::new(typed).exists(), path::absolute(&typed)) {
+            *typed = path.to_string_lossy().into();
+        }
+    }
+    let mut config = Config::load(Env::current(), flags)?;
+
+    // Through the environment these also reach a pi that this one starts.
+    let is_moved = config.flags.agent_dir.take().is_some() || config.env.get(AGENT_DIR).is_some();
+    let agent_dir = is_moved.then(|| (AGENT_DIR, config.dirs.agent.to_string_lossy()));
     let added: Vec<_> = agent_dir.into_iter().chain(global.offline.then(|| ("PI_OFFLINE", "1".into()))).collect();
     if !added.is_empty() {
         let all = config.env.iter().chain(added.iter().map(|(name, value)| (*name, value.as_ref())));
         config.env = all.map(|(name, value)| (name.into(), value.into())).collect();
-    }
-    // A session may take the agent to another working folder; what was typed here still means the same place.
-    config.flags.agent_dir = None;
-    let Config { flags: Flags { extensions, skills, prompts, themes, .. }, dirs, .. } = &mut config;
-    for typed in [extensions, skills, prompts, themes].into_iter().flatten() {
-        let path = dirs.expand(typed, &dirs.cwd);
-        if path.exists() {
-            *typed = path.to_string_lossy().into();
-        }
     }
     config.fetch_tried(&|text| note(text))
 }

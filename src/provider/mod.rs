@@ -8,6 +8,7 @@ mod answer;
 mod auth;
 mod aws;
 mod catalog;
+mod complete;
 mod declared;
 mod encode;
 mod failure;
@@ -27,6 +28,7 @@ mod wire;
 
 pub use auth::Origin;
 pub use catalog::refresh as refresh_catalog;
+pub use complete::Step;
 pub use encode::{Body, Encoder, Request};
 pub use failure::Failure;
 pub use http::Http;

@@ -1,7 +1,5 @@
 //! Each RPC command, as a call on the agent.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
@@ -11,7 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::views;
 use crate::{
-    agent::{Agent, Deliver, Input, Source},
+    agent::{Agent, Deliver, Disposition, Input, Source},
     chat::{Image, Object, ThinkingLevel, did_you_mean},
     config::QueueMode,
     registry::Scope,
@@ -92,7 +90,10 @@ impl Command {
     /// Whether later commands are meant for what this one leads to.
     pub fn is_change(&self) -> bool {
         use Command::*;
-        matches!(self, NewSession { .. } | SwitchSession { .. } | Fork { .. } | Clone {} | SetModel { .. } | EditContext(_))
+        matches!(
+            self,
+            NewSession { .. } | SwitchSession { .. } | Fork { .. } | Clone {} | SetModel { .. } | EditContext(_)
+        )
     }
 
     /// Whether it must not wait for such a change.
@@ -107,9 +108,15 @@ impl Command {
             dirs.expand(typed, &dirs.cwd)
         };
         match self {
-            Self::Prompt { message, images, streaming_behavior } => return prompt(agent, message, images, streaming_behavior).await,
-            Self::Steer { message, images } => return queue(agent, message, images, Deliver::Steer).await,
-            Self::FollowUp { message, images } => return queue(agent, message, images, Deliver::FollowUp).await,
+            Self::Prompt { message, images, streaming_behavior: deliver } => {
+                return taken(agent.prompt(Input { deliver, ..input(agent, message, images)? }).await?);
+            }
+            Self::Steer { message, images } => {
+                return taken(agent.enqueue(input(agent, message, images)?, Deliver::Steer).await?);
+            }
+            Self::FollowUp { message, images } => {
+                return taken(agent.enqueue(input(agent, message, images)?, Deliver::FollowUp).await?);
+            }
             Self::Abort {} => {
                 agent.abort();
                 agent.idle().await;
@@ -173,8 +180,12 @@ impl Command {
             }
             Self::AbortBash {} => agent.abort_bash(),
 
-            Self::NewSession { parent_session } => return data(agent.new_session(parent_session.as_deref().map(path), scope).await?),
-            Self::SwitchSession { session_path } => return data(agent.switch_session(&path(&session_path), scope).await?),
+            Self::NewSession { parent_session } => {
+                return data(agent.new_session(parent_session.as_deref().map(path), scope).await?);
+            }
+            Self::SwitchSession { session_path } => {
+                return data(agent.switch_session(&path(&session_path), scope).await?);
+            }
             Self::Fork { entry_id } => return data(agent.fork(Some(&entry_id), scope).await?),
             Self::Clone {} => return data(agent.fork(None, scope).await?),
             Self::SetSessionName { name } if name.trim().is_empty() => bail!("the name is empty"),
@@ -186,7 +197,7 @@ impl Command {
             Self::GetLastAssistantText {} => return views::last_answer(agent),
             Self::ExportHtml { output_path } => {
                 let (snapshot, target) = (agent.session().snapshot(), path(output_path.as_deref().unwrap_or(".")));
-                let written = spawn_blocking(move || export::write(&snapshot, Some(Path::new(&target)))).await??;
+                let written = spawn_blocking(move || export::write(&snapshot, Some(&target))).await??;
                 return data(json!({ "path": written.to_string_lossy() }));
             }
         }
@@ -194,22 +205,20 @@ impl Command {
     }
 }
 
-async fn prompt(agent: &Agent, text: String, images: Option<Vec<Image>>, deliver: Option<Deliver>) -> Result<Data> {
+fn input(agent: &Agent, text: String, images: Option<Vec<Image>>) -> Result<Input> {
     let resize = agent.config().settings.images.auto_resize;
     // An image that a vendor refuses would stay in the history and spoil every later request.
     let check = |(index, image): (usize, Image)| {
-        let loaded = STANDARD.decode(image.data).map_err(Into::into).and_then(|bytes| tools::image::load(&bytes, resize));
-        loaded.and_then(|image| image.context("it is no PNG, JPEG, GIF or WebP")).with_context(|| format!("images[{index}]"))
+        let loaded =
+            STANDARD.decode(image.data).map_err(Into::into).and_then(|bytes| tools::image::load(&bytes, resize));
+        loaded
+            .and_then(|image| image.context("it is no PNG, JPEG, GIF or WebP"))
+            .with_context(|| format!("images[{index}]"))
     };
     let images = images.into_iter().flatten().enumerate().map(check).collect::<Result<_>>()?;
-    let disposition = agent.prompt(Input { text, images, source: Source::Rpc, deliver, literal: false }).await?;
-    data(json!({ "disposition": disposition }))
+    Ok(Input { text, images, source: Source::Rpc, ..Input::default() })
 }
 
-async fn queue(agent: &Agent, text: String, images: Option<Vec<Image>>, deliver: Deliver) -> Result<Data> {
-    let name = text.strip_prefix('/').and_then(|line| line.split(char::is_whitespace).next());
-    if let Some(name) = name.filter(|name| agent.registry().command(name).is_some()) {
-        bail!("/{name} is a command, which cannot be queued; send it as a prompt");
-    }
-    prompt(agent, text, images, Some(deliver)).await
+fn taken(disposition: Disposition) -> Result<Data> {
+    data(json!({ "disposition": disposition }))
 }

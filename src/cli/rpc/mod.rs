@@ -8,12 +8,13 @@ mod dialogs;
 mod lines;
 mod views;
 
-use std::{collections::VecDeque, process::ExitCode};
+use std::{collections::VecDeque, pin::pin, process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow};
 use futures_util::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
+use tokio::time::sleep;
 
 use self::{
     commands::{Command, Data},
@@ -25,6 +26,9 @@ use crate::{
     session::parse_json,
     ui::Request,
 };
+
+/// Once stdin has ended, how long the commands that were read have before they are aborted.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Rpc {
     agent: Agent,
@@ -74,7 +78,11 @@ impl Rpc {
         let mut record = match record.and_then(|it| it.is_object().then_some(it).ok_or(anyhow!("it is no object"))) {
             Ok(record) => record,
             Err(error) => {
-                return Some(Call { id: None, name: "parse".into(), command: Err(error.context("Failed to parse command")) });
+                return Some(Call {
+                    id: None,
+                    name: "parse".into(),
+                    command: Err(error.context("Failed to parse command")),
+                });
             }
         };
         let name = record["type"].as_str().unwrap_or("parse").to_owned();
@@ -94,6 +102,7 @@ impl Front for Rpc {
         let (mut waiting, mut running) = (VecDeque::<Call>::new(), FuturesUnordered::new());
         // While the session or the model changes, later commands wait, as they are meant for the new one.
         let mut changing = 0_usize;
+        let mut grace = pin!(sleep(GRACE));
         loop {
             self.show_waiting(events, sink);
             if !open {
@@ -103,6 +112,9 @@ impl Front for Rpc {
             let next = waiting.iter().position(may_begin).filter(|_| start_up.is_none());
             let keeps_up = !sink.is_behind();
             let is_done = start_up.is_none() && waiting.is_empty() && running.is_empty();
+            if is_done && !open {
+                return Ok(ExitCode::SUCCESS);
+            }
             tokio::select! {
                 biased;
                 started = async { start_up.as_mut()?.await.into() }, if start_up.is_some() => {
@@ -129,9 +141,17 @@ impl Front for Rpc {
                 Some(event) = events.recv() => self.show(event, sink),
                 line = lines.recv(), if open && keeps_up => match line {
                     Some(line) => waiting.extend(self.read(line)),
-                    None => open = false,
+                    None => {
+                        open = false;
+                        grace.set(sleep(GRACE));
+                    }
                 },
-                () = agent.idle(), if is_done && (self.quit || !open) => return Ok(ExitCode::SUCCESS),
+                () = &mut grace, if !open && keeps_up => {
+                    agent.clear_queue();
+                    agent.abort();
+                    grace.set(sleep(GRACE));
+                }
+                () = agent.idle(), if is_done && self.quit => return Ok(ExitCode::SUCCESS),
             }
         }
     }

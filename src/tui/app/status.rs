@@ -64,7 +64,9 @@ impl Status {
                 let at = Instant::now() + Duration::from_millis(*delay_ms);
                 self.retry = Some(Retry { at, attempt: *attempt, of: *max_attempts });
             }
-            Event::AutoRetryEnd { .. } | Event::SummarizationRetryFinished => self.retry = None,
+            Event::AutoRetryEnd { .. } | Event::SummarizationRetryAttemptStart | Event::SummarizationRetryFinished => {
+                self.retry = None
+            }
             _ => {}
         }
     }
