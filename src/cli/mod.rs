@@ -17,7 +17,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
 
 use self::{
@@ -29,7 +29,7 @@ use self::{
     start::Purpose,
     stdio::{note, print},
 };
-use crate::{agent::Agent, script::Host, ui::Mode};
+use crate::{agent::Agent, script::Host, tui, ui::Mode};
 
 /// The status of a mistake on the command line, as clap gives it.
 const MISUSE: u8 = 2;
@@ -87,18 +87,35 @@ async fn run(cli: Cli) -> Result<ExitCode> {
         config = config.with_setting("quietStartup", false.into())?;
     }
     if let Some(search) = cli.list_models {
-        return look(&global, &args, &script_flags, |agent, _| async move { commands::models::list(&agent, &search).await }).await;
+        return look(
+            &global,
+            &args,
+            &script_flags,
+            |agent, _| async move { commands::models::list(&agent, &search).await },
+        )
+        .await;
     }
     let purpose = Purpose::Run(mode);
     match mode {
-        Mode::Tui => bail!("the terminal interface is not there yet"),
+        Mode::Tui => {
+            let start::Started { agent, events, host } = start::agent(config.clone(), &args, &script_flags, purpose)?;
+            let asked = agent.clone();
+            let inputs = Box::pin(async move {
+                flags::settle(&script_flags, &asked.registry(), &mut messages)?;
+                inputs::gather_aside(config, String::new(), messages).await
+            });
+            tui::run(agent, events, host, tui::Launch { inputs, resume: args.session.resume }).await
+        }
         Mode::Rpc => {
             let signals = Signals::listen()?;
             let started = start::agent(config, &args, &script_flags, purpose)?;
             let (agent, host) = (started.agent.clone(), started.host.clone());
             let front = Rpc::new(agent.clone(), async move {
                 start::checked(&agent, &host, &script_flags, &mut messages).await?;
-                ensure!(messages.is_empty(), Misuse("--mode rpc takes no messages or files; send a prompt command".into()));
+                ensure!(
+                    messages.is_empty(),
+                    Misuse("--mode rpc takes no messages or files; send a prompt command".into())
+                );
                 Ok(())
             });
             headless::drive(started, signals, front).await
@@ -117,7 +134,12 @@ async fn run(cli: Cli) -> Result<ExitCode> {
 }
 
 /// Runs `work` with an agent that is ready, calls no model by itself and changes no session.
-async fn look<F>(global: &Global, args: &AgentArgs, flags: &[ScriptFlag], work: impl FnOnce(Agent, Arc<Host>) -> F) -> Result<ExitCode>
+async fn look<F>(
+    global: &Global,
+    args: &AgentArgs,
+    flags: &[ScriptFlag],
+    work: impl FnOnce(Agent, Arc<Host>) -> F,
+) -> Result<ExitCode>
 where
     F: Future<Output = Result<ExitCode>>,
 {

@@ -2,6 +2,8 @@
 //!
 //! `app` is the event loop and the main view. `screens` holds the slash commands, which are built from `kit`.
 
+mod app;
+mod complete;
 pub mod editor;
 pub mod keys;
 pub mod kit;
@@ -12,11 +14,25 @@ pub mod text;
 pub mod theme;
 pub mod transcript;
 
+use std::{process::ExitCode, sync::Arc};
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+
+use crate::{
+    agent::{Agent, Events, Input},
+    script::Host,
+};
+
 /// What the command line asks of the interface.
-#[derive(Default)]
 pub struct Launch {
-    /// Sent in order, each once the one before it is answered.
-    pub inputs: Vec<crate::agent::Input>,
+    /// Awaited once scripts have loaded; an error ends the program. Each is sent when the one before it is answered.
+    pub inputs: LocalBoxFuture<'static, Result<Vec<Input>>>,
     /// Opens the list of sessions at once.
     pub resume: bool,
+}
+
+/// Has the terminal until the user quits or a signal comes, and then shuts the agent down.
+pub async fn run(agent: Agent, events: Events, host: Arc<Host>, launch: Launch) -> Result<ExitCode> {
+    app::App::open(agent, events, host)?.run(launch).await
 }

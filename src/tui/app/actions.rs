@@ -17,8 +17,6 @@ use crate::{
 /// How long Tab or Enter waits for a menu that is still being filled.
 const MENU_WAIT: Duration = Duration::from_secs(1);
 const DOUBLE_ESCAPE: Duration = Duration::from_millis(500);
-/// The characters of an earlier prompt that its search looks at.
-const SEARCHED: usize = 400;
 
 impl App {
     /// False if the action has no use just now, so that another of the same key may have its turn.
@@ -29,11 +27,15 @@ impl App {
             Action::Dequeue => self.take_back(),
             Action::Interrupt => self.escape(),
             Action::Clear => self.clear(),
-            Action::Exit if self.editor.is_empty() => self.quitting = true,
+            Action::Exit if self.editor.is_empty() => self.quit(),
             Action::Suspend => self.suspend(),
             Action::ExternalEditor => self.edit_outside(None),
             Action::PasteImage => self.paste_clipboard(),
-            Action::CopySelection => return self.act_on_transcript(action),
+            Action::CopySelection => {
+                let Some(text) = self.transcript.selection() else { return false };
+                self.copy(text);
+                self.transcript.act(action);
+            }
             Action::CopyMessage => match self.transcript.selection().or_else(|| self.transcript.last_answer()) {
                 Some(text) => self.copy(text),
                 None => self.status.flash("There is no answer to copy"),
@@ -59,7 +61,7 @@ impl App {
             _ if self.editor.act(action) => {
                 self.menu.follow(&self.editor, &self.env, action == Action::DeleteBackward);
             }
-            _ => return action.is_global() && self.act_on_transcript(action),
+            _ => return action.is_global() && self.transcript.act(action),
         }
         true
     }
@@ -110,7 +112,9 @@ impl App {
     }
 
     fn clear(&mut self) {
-        self.quitting = self.is_second(Action::Clear, FLASH);
+        if self.is_second(Action::Clear, FLASH) {
+            return self.quit();
+        }
         self.menu.close();
         if self.editor.is_empty() {
             self.interrupt();
@@ -139,7 +143,7 @@ impl App {
 
     fn search_history(&mut self) {
         let mut prompts: Vec<_> = self.history.prompts().iter().rev().cloned().collect();
-        let mut picker = Picker::new("Earlier prompts", prompts.iter().map(|it| Row::new(one_line(it, SEARCHED))).collect());
+        let mut picker = Picker::new("Earlier prompts", prompts.iter().map(|it| Row::new(one_line(it))).collect());
         picker.empty = "There are none yet".into();
         let ui = self.env.ui.clone();
         self.spawn(async move { ui.pick(picker).await }, move |app, chosen| {

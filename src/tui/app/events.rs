@@ -1,7 +1,7 @@
 //! What the agent's events change on the screen.
 
 use super::App;
-use crate::agent::Event;
+use crate::{agent::Event, ui::Level};
 
 /// A flood of events gives way to keys and frames after this many.
 const BATCH: usize = 512;
@@ -12,6 +12,10 @@ impl App {
         self.status.event(&event);
         match event {
             Event::Ui(request) => self.request(request),
+            Event::ExtensionError { extension_path, event, error } => {
+                let error = self.env.agent.config().dirs.shorten_within(&error);
+                self.transcript.notice(Level::Error, format!("{} failed in {event}: {error}", extension_path.name()));
+            }
             Event::QueueUpdate { steering, follow_up } => {
                 let steering = steering.into_iter().map(|text| ("steer", text));
                 self.queued = steering.chain(follow_up.into_iter().map(|text| ("follow-up", text))).collect();

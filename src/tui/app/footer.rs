@@ -12,7 +12,10 @@ use crate::{
     context,
     provider::Model,
     registry::Scope,
-    tui::{kit::Page, text},
+    tui::{
+        kit::Page,
+        text::{self, count},
+    },
     ui::Role,
 };
 
@@ -129,18 +132,7 @@ fn last_folders(path: &str, room: usize) -> String {
     if text::width(path) <= room {
         return path.into();
     }
-    let ends = path.match_indices('/').map(|(at, _)| &path[at..]);
-    let end = ends.clone().find(|end| text::width(end) < room).or(ends.last());
+    let mut ends = path.match_indices('/').map(|(at, _)| &path[at..]);
+    let end = ends.clone().find(|end| text::width(end) < room).or(ends.next_back());
     end.map_or(path.into(), |end| format!("…{end}"))
-}
-
-/// 950, 3.1k, 86k, 1.2M.
-fn count(tokens: u64) -> String {
-    let (amount, unit) = match tokens {
-        ..1000 => return tokens.to_string(),
-        1000..999_500 => (tokens as f64 / 1e3, "k"),
-        _ => (tokens as f64 / 1e6, "M"),
-    };
-    let digits = format!("{amount:.*}", usize::from(amount < 10.0));
-    format!("{}{unit}", digits.trim_end_matches(".0"))
 }

@@ -7,7 +7,7 @@ use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 
 use super::{App, layers};
 use crate::tui::{
-    keys::{Action, Keymap},
+    keys::Action,
     kit::{Placement, Press},
     terminal::Input,
     transcript::Pressed,
@@ -33,7 +33,8 @@ impl App {
         let keys = self.keys.clone();
         let press = Press { input, keys: &keys };
         if press.mouse().is_none() {
-            self.questions.typed(press.char().is_some() || press.pasted().is_some() || press.is(Action::DeleteBackward));
+            self.questions
+                .typed(press.char().is_some() || press.pasted().is_some() || press.is(Action::DeleteBackward));
         }
         if self.armed.take_if(|(action, _)| !press.is(*action)).is_some_and(|(action, _)| action == Action::Clear) {
             self.status.end_flash();
@@ -43,7 +44,7 @@ impl App {
         }
         match input {
             Input::Mouse(mouse) => self.mouse(*mouse, &press),
-            _ if self.transcript.is_searching() => drop(self.press_transcript(&press)),
+            _ if self.transcript.is_searching() => self.press_transcript(&press),
             Input::Paste(text) => self.paste(text),
             Input::Key(stroke) if !self.editor.is_jumping() && self.run_shortcut(stroke) => {}
             _ if self.menu.press(&press) => {}
@@ -60,7 +61,7 @@ impl App {
         match press.mouse().map(|mouse| (mouse.kind, layers::within(mouse, self.layers.area))) {
             Some((_, Some(mouse))) => top.layer.lock().press(&Press { input: &Input::Mouse(mouse), ..*press }),
             // What a question is about may be above it.
-            Some(_) if top.placement == Placement::Panel => drop(self.press_transcript(press)),
+            Some(_) if top.placement == Placement::Panel => self.press_transcript(press),
             Some(_) => {}
             None if press.is(Action::Cancel) && self.status.has_job_since(top.since) => self.status.cancel_job(),
             None if press.is(Action::ExternalEditor) && has_field => self.edit_outside(Some(top.layer.clone())),
@@ -75,23 +76,14 @@ impl App {
                 self.editor.click(column.into(), row.into());
                 self.menu.close();
             }
-            _ => drop(self.press_transcript(press)),
+            _ => self.press_transcript(press),
         }
     }
 
-    fn press_transcript(&mut self, press: &Press) -> bool {
-        match self.transcript.press(press) {
-            Pressed::No => return false,
-            Pressed::Yes => {}
-            Pressed::Copy(text) => self.copy(text),
+    fn press_transcript(&mut self, press: &Press) {
+        if let Pressed::Copy(text) = self.transcript.press(press) {
+            self.copy(text);
         }
-        true
-    }
-
-    /// Has the transcript do an action, whether or not it has a key.
-    pub(super) fn act_on_transcript(&mut self, action: Action) -> bool {
-        let (input, keys) = Keymap::press_of(action);
-        self.press_transcript(&Press { input: &input, keys: &keys })
     }
 
     pub(super) fn unpark(&mut self) {

@@ -24,7 +24,7 @@ mod submit;
 mod view;
 
 use std::{
-    collections::VecDeque,
+    process::ExitCode,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -32,6 +32,7 @@ use std::{
 use anyhow::Result;
 use futures_util::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use ratatui::layout::Rect;
+use rustix::process::Signal;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
@@ -82,7 +83,7 @@ pub struct App {
     outbox: submit::Outbox,
     questions: questions::Questions,
     /// The texts that the agent holds for later, each with what it waits for.
-    queued: VecDeque<(&'static str, String)>,
+    queued: Vec<(&'static str, String)>,
     interception: scripted_keys::Interception,
     /// An action that waits, until this moment at most, for the menu to be filled. Later keys wait behind it.
     parked: Option<(Action, Instant)>,
@@ -90,7 +91,8 @@ pub struct App {
     armed: Option<(Action, Instant)>,
     /// Another program has the terminal.
     lent: bool,
-    quitting: bool,
+    /// Set to end the loop.
+    exit: Option<Result<ExitCode>>,
 
     last_frame: Instant,
     next_frame: Option<Instant>,
@@ -120,25 +122,25 @@ impl App {
             editor_area: Rect::ZERO,
             outbox: Default::default(),
             questions: Default::default(),
-            queued: VecDeque::new(),
+            queued: Vec::new(),
             interception: Default::default(),
             parked: None,
             armed: None,
             lent: false,
-            quitting: false,
+            exit: None,
             last_frame: Instant::now(),
             next_frame: None,
             env: Env { ui, agent, host },
         })
     }
 
-    pub async fn run(mut self, launch: Launch) -> Result<()> {
+    pub async fn run(mut self, launch: Launch) -> Result<ExitCode> {
         let mut signals = outside::Signals::listen()?;
         self.read_files();
         self.refresh();
         self.draw();
         self.start(launch);
-        while !self.quitting {
+        let exit = loop {
             let (alarm, listening) = (self.alarm(), self.parked.is_none() && !self.interception.holds_keys());
             tokio::select! {
                 biased;
@@ -150,7 +152,7 @@ impl App {
                 Some(message) = self.messages.recv() => self.message(message),
                 input = self.terminal.input(), if listening => match input {
                     Some(input) => self.input(input),
-                    None => self.quitting = true,
+                    None => self.signal(Signal::HUP),
                 },
                 () = self.menu.filled() => self.redraw_now(),
                 () = ring(alarm) => self.draw_if_due(),
@@ -159,12 +161,19 @@ impl App {
                     self.catch_up();
                 }
             }
+            if let Some(exit) = self.exit.take() {
+                break exit;
+            }
             self.unpark();
             self.send_next();
             self.ask_next();
-        }
+        };
         self.close().await;
-        Ok(())
+        exit
+    }
+
+    fn quit(&mut self) {
+        self.exit.get_or_insert(Ok(ExitCode::SUCCESS));
     }
 
     fn spawn<T: 'static>(&self, work: impl Future<Output = T> + 'static, then: impl FnOnce(&mut Self, T) + 'static) {

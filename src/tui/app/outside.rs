@@ -52,18 +52,19 @@ impl App {
     pub(super) fn signal(&mut self, signal: Signal) {
         match signal {
             Signal::WINCH => {
+                self.terminal.queue(&self.transcript.forget_images());
                 self.terminal.resize();
                 self.show_header();
             }
             Signal::TSTP if can_be_resumed() => {
-                self.terminal.leave();
+                self.leave_terminal();
                 _ = process::kill_process(process::getpid(), Signal::STOP);
             }
             Signal::CONT if !self.lent => self.take_terminal(),
             Signal::TSTP | Signal::CONT => {}
             // These are keys, meant for the user's editor.
             Signal::INT | Signal::QUIT if self.lent => {}
-            _ => self.quitting = true,
+            _ => self.exit = Some(Ok((128 + signal.as_raw() as u8).into())),
         }
         self.redraw_now();
     }
@@ -71,15 +72,22 @@ impl App {
     /// Stops the whole job, with whatever started us; our own share of the signal comes back through the loop.
     pub(super) fn suspend(&mut self) {
         if can_be_resumed() {
-            self.terminal.leave();
+            self.leave_terminal();
             _ = process::kill_current_process_group(Signal::TSTP);
         } else {
             self.status.flash("There is no shell to suspend to");
         }
     }
 
+    fn leave_terminal(&mut self) {
+        _ = terminal::write(self.transcript.forget_images().as_bytes());
+        self.terminal.leave();
+    }
+
     fn take_terminal(&mut self) {
-        self.quitting |= self.terminal.enter().is_err();
+        if let Err(error) = self.terminal.enter() {
+            self.exit = Some(Err(error));
+        }
         self.show_header();
     }
 
@@ -90,7 +98,7 @@ impl App {
         if std::mem::replace(&mut self.lent, true) {
             return;
         }
-        self.terminal.leave();
+        self.leave_terminal();
         self.spawn(async move { edit(&text, &config).await }, move |app, edited| {
             app.lent = false;
             app.take_terminal();
@@ -127,7 +135,7 @@ impl App {
                 self.transcript.notice(level, text);
             }
         }
-        self.terminal.leave();
+        self.leave_terminal();
 
         let mut left = String::new();
         if agent.config().settings.fullscreen_exit_output == ExitOutput::Transcript {
@@ -154,7 +162,9 @@ async fn edit(text: &str, config: &Config) -> Result<String> {
     let mut file = tempfile::Builder::new().prefix("pi-prompt-").suffix(".md").tempfile()?;
     file.write_all(text.as_bytes())?;
     let named = config.settings.external_editor.as_deref().filter(|editor| !editor.trim().is_empty());
-    let installed = |name| config.env.get("PATH").unwrap_or("").split(':').any(|dir| fs::exists(format!("{dir}/{name}")).unwrap_or(false));
+    let installed = |name| {
+        config.env.get("PATH").unwrap_or("").split(':').any(|dir| fs::exists(format!("{dir}/{name}")).unwrap_or(false))
+    };
     let fallback = || if installed("nano") { "nano" } else { "vi" };
     let editor = named.or(config.env.get("VISUAL")).or(config.env.get("EDITOR")).unwrap_or_else(fallback);
     // As for Git, the setting is shell code.

@@ -69,7 +69,7 @@ impl App {
             Request::Theme(reply) => drop(reply.send(self.theme.describe())),
             Request::SetTheme { name, reply } => drop(reply.send(self.set_theme(&name))),
             Request::Overlay(overlay) => self.spawn(overlay::show(self.env.ui.clone(), overlay), |_, ()| {}),
-            Request::Quit => self.quitting = true,
+            Request::Quit => self.quit(),
         }
     }
 

@@ -6,6 +6,7 @@ use ratatui::text::Line as Drawn;
 
 use crate::{
     chat::Owner,
+    config::Dirs,
     tui::{kit::Page, text},
     ui::{Line, Role, Slot},
 };
@@ -82,10 +83,10 @@ impl Slots {
         }
     }
 
-    pub fn draw_pins(&self, page: &mut Page, home: &str) {
+    pub fn draw_pins(&self, page: &mut Page, dirs: &Dirs) {
         for (owner, error) in &self.pins {
             let named = if error.contains(owner.name()) { error.clone() } else { format!("{}: {error}", owner.name()) };
-            let named = named.replace(&format!("{home}/"), "~/");
+            let named = dirs.shorten_within(&named);
             let rows = text::lines(&named, page.theme.fg(Role::Error), page.width.saturating_sub(2));
             for (at, mut row) in rows.into_iter().take(PIN_ROWS.min(page.room())).enumerate() {
                 row.spans.insert(0, page.span(if at == 0 { "✗ " } else { "  " }, Role::Error));

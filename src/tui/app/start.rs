@@ -7,7 +7,7 @@ use crate::{
     config::QuietStartup,
     registry::Rank,
     tui::{Launch, keys::Action, screens, text},
-    ui::{Color, Line, Role, Slot, Span},
+    ui::{Color, Level, Line, Role, Slot, Span},
 };
 
 /// The width of the column of headings, and the most rows beside one.
@@ -15,28 +15,28 @@ const HEADING: usize = 9;
 const LIST_ROWS: usize = 2;
 
 impl App {
-    pub(super) fn start(&mut self, launch: Launch) {
-        self.outbox.launch(launch.inputs);
-        if let Some(command) = screens::find("resume").filter(|_| launch.resume) {
-            // Messages wait for it, and so does the question of trust, since it may lead to another folder.
-            self.spawn((command.run)(self.env.clone(), String::new()), |app, result| {
-                app.show_error(result);
-                app.await_scripts();
-            });
-        } else {
-            self.await_scripts();
-        }
-    }
-
-    fn await_scripts(&self) {
-        let agent = self.env.agent.clone();
-        self.spawn(async move { agent.ready().await }, |app, ()| {
-            app.questions.may_ask_trust = true;
+    pub(super) fn start(&self, Launch { inputs, resume }: Launch) {
+        let env = self.env.clone();
+        let loaded = async move {
+            // The question of trust waits for this, since it may lead to another folder.
+            if let Some(command) = screens::find("resume").filter(|_| resume)
+                && let Err(error) = (command.run)(env.clone(), String::new()).await
+            {
+                env.ui.notify(Level::Error, format!("{error:#}"));
+            }
+            env.agent.ready().await;
+            inputs.await
+        };
+        self.spawn(loaded, |app, inputs| {
+            match inputs {
+                Ok(inputs) => app.outbox.launch(inputs),
+                Err(error) => return app.exit = Some(Err(error)),
+            }
             let mut changes = app.env.agent.context_changes();
             changes.mark_changed();
             app.follow_usage(changes);
             app.env.agent.watcher().inspect(|watcher| app.follow_files(watcher.subscribe()));
-            app.catch_up();
+            app.questions.may_ask_trust = true;
             app.refresh();
         });
     }
@@ -77,7 +77,8 @@ impl App {
         let (sources, registry) = (agent.sources(), agent.registry());
         let files = sources.system.iter().chain(&sources.append).chain(&sources.files).map(|source| {
             let path = Path::new(source.owner.as_str());
-            path.strip_prefix(&config.dirs.cwd).map_or_else(|_| config.dirs.shorten(path), |it| it.display().to_string())
+            path.strip_prefix(&config.dirs.cwd)
+                .map_or_else(|_| config.dirs.shorten(path), |it| it.display().to_string())
         });
         let scripts = registry.contributions().iter().filter(|it| matches!(it.rank, Rank::Script(_)));
         // The user's own say more than the bundled ones, so they come first.

@@ -8,7 +8,7 @@ use super::{App, blocking, images};
 use crate::{
     agent::{Deliver, Input},
     chat::nearest,
-    tui::{keys::Action, screens},
+    tui::screens,
     ui::Level,
 };
 
@@ -60,7 +60,7 @@ impl App {
         if command_line(&text).is_none_or(|(name, _)| name != "login") {
             self.remember(&text);
         }
-        self.act_on_transcript(Action::Bottom);
+        self.transcript.follow();
         if !self.run_if_builtin(&text) {
             self.outbox.letters.push_back((Input { text, deliver: Some(deliver), ..Input::default() }, images));
         }
@@ -80,7 +80,7 @@ impl App {
     }
 
     pub(super) fn send_next(&mut self) {
-        while self.outbox.open && !self.outbox.sending && !self.quitting {
+        while self.outbox.open && !self.outbox.sending {
             if let Some((input, images)) = self.outbox.letters.pop_front() {
                 self.dispatch(input, images);
             } else if !self.status.is_working() && self.env.agent.is_idle() && !self.outbox.launched.is_empty() {

@@ -28,23 +28,24 @@ const WAITING_ROWS: usize = 5;
 impl App {
     pub(super) fn draw(&mut self) {
         (self.last_frame, self.next_frame) = (Instant::now(), None);
-        if self.lent || !self.terminal.is_ours() {
+        if !self.terminal.is_ours() {
             return;
         }
         let mut cells = self.terminal.take_cells();
         let open: Vec<_> = self.layers.all().collect();
         let base = open.iter().rposition(|open| !matches!(open.placement, Placement::Floating { .. }));
-        let (mut cursor, mut escapes) = match base.map(|at| &open[at]) {
-            Some(full) if full.placement == Placement::Full => (self.draw_full(full, &mut cells), String::new()),
+        let mut cursor = match base.map(|at| &open[at]) {
+            Some(full) if full.placement == Placement::Full => self.draw_full(full, &mut cells),
             panel => self.draw_main(panel, &mut cells),
         };
         for floating in &open[base.map_or(0, |at| at + 1)..] {
             cursor = self.draw_floating(floating, &mut cells);
-            escapes.clear();
         }
         let shows_progress = self.env.agent.config().settings.terminal.show_terminal_progress;
         self.terminal.set_progress(shows_progress && self.status.is_working() && open.is_empty());
-        self.quitting |= self.terminal.present(cells, cursor, &escapes).is_err();
+        if self.terminal.present(cells, cursor, "").is_err() {
+            self.quit();
+        }
 
         let spins = open.last().map_or(self.status.is_working(), |top| self.status.has_job_since(top.since));
         if spins || self.transcript.is_animating() {
@@ -59,7 +60,7 @@ impl App {
         Page::new(&self.theme, &self.keys, width.into(), height.into())
     }
 
-    fn draw_main(&mut self, panel: Option<&Open>, cells: &mut Buffer) -> (Option<Position>, String) {
+    fn draw_main(&mut self, panel: Option<&Open>, cells: &mut Buffer) -> Option<Position> {
         let mut rest = cells.area;
         let config = self.env.agent.config();
         // The editor's row and its rules come before all else.
@@ -83,7 +84,7 @@ impl App {
         };
         let over = rest;
         let mut above = self.page(rest.width, rest.height.saturating_sub(TRANSCRIPT_ROWS).min(rest.height * 2 / 3));
-        self.slots.draw_pins(&mut above, &config.dirs.home.to_string_lossy());
+        self.slots.draw_pins(&mut above, &config.dirs);
         self.draw_waiting(&mut above);
         self.slots.draw_widgets(&mut above, false);
         above.paint(take_bottom(&mut rest, above.rows()), cells);
@@ -92,7 +93,7 @@ impl App {
         if panel.is_none() {
             self.draw_menu(config.settings.autocomplete_max_visible, over, cells);
         }
-        (if panel.is_none() && self.transcript.is_searching() { drawn.cursor } else { cursor }, drawn.escapes)
+        if panel.is_none() && self.transcript.is_searching() { drawn.cursor } else { cursor }
     }
 
     fn draw_editor(&mut self, padding: u16, rest: &mut Rect, cells: &mut Buffer) -> Option<Position> {
@@ -190,7 +191,7 @@ impl App {
                 true if !key.is_empty() => format!("{key} to edit "),
                 _ => String::new(),
             };
-            let text = one_line(text, page.width);
+            let text = one_line(text);
             let left = vec![page.span(format!(" ↳ {kind}: "), Role::Dim), page.span(text, Role::Muted)];
             page.push(page.spread(left, page.span(note, Role::Dim)));
         }

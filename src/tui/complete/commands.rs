@@ -10,11 +10,8 @@ use crate::{
     },
 };
 
-/// More of a description than any menu has room for.
-const DESCRIPTION: usize = 300;
-
 fn item(name: &str, hint: &str, help: &str, source: &str) -> Item {
-    let help = one_line(help, DESCRIPTION);
+    let help = one_line(help);
     let detail = if hint.is_empty() { help } else { format!("{hint}  {help}") };
     let row = Row::new(name).detail(detail).note(source);
     Item { row, text: format!("/{name} "), unfinished: hint.starts_with('<') }

@@ -54,7 +54,8 @@ impl Index {
         }
         let next = |(mut changes, word): (watch::Receiver<Listing>, String)| async move {
             changes.changed().await.ok()?;
-            let (listing, wanted, cancel) = (changes.borrow_and_update().clone(), word.clone(), CancellationToken::new());
+            let (listing, wanted, cancel) =
+                (changes.borrow_and_update().clone(), word.clone(), CancellationToken::new());
             let _ends_search = cancel.clone().drop_guard();
             let search = move || Found { items: best(&wanted, &listing, &cancel), is_all: listing.is_whole };
             Some((tokio::task::spawn_blocking(search).await.ok()?, (changes, word)))

@@ -105,7 +105,9 @@ impl Menu {
             }
             Kind::Argument(name) => Some(once(commands::arguments(name.clone(), word, env.clone()))),
             Kind::Script(trigger) => Some(once(scripts::words(trigger.clone(), word, env.agent.clone()))),
-            Kind::File if !paths::is_outside(&word) => Some(self.files.search(word, &env.agent.config().dirs.cwd, opens)),
+            Kind::File if !paths::is_outside(&word) => {
+                Some(self.files.search(word, &env.agent.config().dirs.cwd, opens))
+            }
             Kind::File => Some(once(paths::list("@", word, env.agent.config()))),
             Kind::Path => Some(once(paths::list("", word, env.agent.config()))),
         };

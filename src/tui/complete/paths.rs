@@ -26,12 +26,14 @@ pub async fn list(trigger: &'static str, word: String, config: Arc<Config>) -> V
         let found = entries.filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
             let matches = name.to_lowercase().starts_with(&lower) && (!name.starts_with('.') || !start.is_empty());
-            let is_folder = || entry.file_type().is_ok_and(|it| it.is_dir() || it.is_symlink() && entry.path().is_dir());
+            let is_folder =
+                || entry.file_type().is_ok_and(|it| it.is_dir() || it.is_symlink() && entry.path().is_dir());
             matches.then(|| (!name.starts_with(start), !is_folder(), name))
         });
         let mut found: Vec<_> = found.collect();
         found.sort_unstable();
-        let names = found.into_iter().take(MOST).map(|(_, is_file, name)| if is_file { name } else { format!("{name}/") });
+        let names =
+            found.into_iter().take(MOST).map(|(_, is_file, name)| if is_file { name } else { format!("{name}/") });
         names.map(|name| item(trigger, &format!("{folder}{name}"), Row::new(name))).collect()
     };
     tokio::task::spawn_blocking(list).await.unwrap_or_default()

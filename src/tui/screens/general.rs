@@ -21,9 +21,6 @@ pub const COMMANDS: &[Command] = &[
     Command::new("quit", "", "Quit", |env, _| Box::pin(quit(env))),
 ];
 
-/// More of a description than is worth a table's cell.
-const DESCRIPTION: usize = 160;
-
 async fn copy(env: Env) -> Result<()> {
     let (reply, done) = oneshot::channel();
     env.ui.request(Request::RunAction { name: Action::CopyMessage.name().into(), reply });
@@ -71,7 +68,8 @@ async fn help(env: Env) -> Result<()> {
 async fn hotkeys(env: Env) -> Result<()> {
     let registry = env.agent.registry();
     let shortcuts = registry.shortcuts().iter();
-    let shortcuts = shortcuts.map(|it| (it.chord.to_string(), it.description.clone().unwrap_or(it.owner.name().into())));
+    let shortcuts =
+        shortcuts.map(|it| (it.chord.to_string(), it.description.clone().unwrap_or(it.owner.name().into())));
     let text = format!("{}{}", table("From scripts", "Keys", shortcuts), env.ui.keys().await.markdown());
     env.ui.show(Pager::new("Keys", text).markdown()).await;
     Ok(())
@@ -82,8 +80,8 @@ fn table(heading: &str, column: &str, rows: impl IntoIterator<Item = (String, St
     let mut body = String::new();
     for (typed, help) in rows {
         let literal = |char: char| char.is_ascii_punctuation().then_some('\\').into_iter().chain([char]);
-        let help: String = one_line(&help, DESCRIPTION).chars().flat_map(literal).collect();
-        _ = writeln!(body, "| `` {} `` | {help} |", one_line(&typed, DESCRIPTION).replace('|', "\\|"));
+        let help: String = one_line(&help).chars().flat_map(literal).collect();
+        _ = writeln!(body, "| `` {} `` | {help} |", one_line(&typed).replace('|', "\\|"));
     }
     if body.is_empty() { body } else { format!("### {heading}\n\n| {column} | Does |\n|---|---|\n{body}\n") }
 }

@@ -2,24 +2,31 @@
 
 mod browse;
 mod context;
+mod general;
 mod login;
 mod model;
 mod resume;
+mod settings;
 mod share;
 mod tree;
+mod trust;
+
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
 pub use login::offer_local;
+pub use trust::ask as ask_for_trust;
 
 use super::kit::{Row, Ui};
-use crate::agent::Agent;
+use crate::{agent::Agent, script::Host};
 
 /// What a command works with.
 #[derive(Clone)]
 pub struct Env {
     pub ui: Ui,
     pub agent: Agent,
+    pub host: Arc<Host>,
 }
 
 /// Gets the text after the command's name. An error is shown to the user.
@@ -63,6 +70,9 @@ const GROUPS: &[&[Command]] = &[
     // Scripts.
 
     // The interface.
+    settings::COMMANDS,
+    trust::COMMANDS,
+    general::COMMANDS,
 ];
 
 pub fn commands() -> impl Iterator<Item = &'static Command> {
