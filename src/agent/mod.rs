@@ -26,7 +26,10 @@ mod toolset;
 mod tree;
 mod world;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
@@ -49,7 +52,7 @@ use crate::{
     context::{Assembler, Override, sources},
     provider::Model,
     registry::{Dispatch, Scope},
-    session::Session,
+    session::{Entry, Session},
 };
 
 /// A handle on one agent. Clones share it.
@@ -61,6 +64,8 @@ pub struct Agent {
 
 struct Conversation {
     session: Mutex<Session>,
+    /// The length of the branch when the client was last told to read it.
+    announced: AtomicUsize,
     /// Never taken while `session` is held.
     work: Mutex<Work>,
     load: watch::Sender<claim::Load>,
@@ -132,6 +137,7 @@ impl Conversation {
         brief: Option<sources::Source>,
     ) -> Arc<Self> {
         Arc::new(Self {
+            announced: session.branch().len().into(),
             session: Mutex::new(session),
             work: Mutex::new(work),
             load: watch::Sender::default(),
@@ -178,6 +184,16 @@ impl Agent {
     /// The session, to read. Hold it briefly, and call no other method of the agent meanwhile.
     pub fn session(&self) -> MutexGuard<'_, Session> {
         self.own.session.lock()
+    }
+
+    /// The branch as it was at the start, or at the last [`Event::BranchChanged`]. Events tell of all that followed.
+    pub fn history(&self) -> Vec<Entry> {
+        self.session().branch().iter().take(self.own.announced.load(Ordering::Relaxed)).cloned().collect()
+    }
+
+    fn announce_branch(&self) {
+        self.own.announced.store(self.session().branch().len(), Ordering::Relaxed);
+        self.emit(Event::BranchChanged);
     }
 
     fn work(&self) -> MutexGuard<'_, Work> {

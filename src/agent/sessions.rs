@@ -115,7 +115,7 @@ impl Agent {
             self.reconfigure(|old| Config::load(old.env.clone(), Flags { cwd: Some(cwd), ..old.flags.clone() })).await;
         }
         self.restore_choice();
-        self.emit(Event::BranchChanged);
+        self.announce_branch();
         self.greet_session();
         self.context_changed();
         claim

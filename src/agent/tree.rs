@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Agent, Event, Moved, claim::Claim, compact::check_summary, sessions::CANCELLED};
+use super::{Agent, Moved, claim::Claim, compact::check_summary, sessions::CANCELLED};
 use crate::{
     chat::Usage,
     context::cut::Budget,
@@ -64,7 +64,7 @@ impl Agent {
         if how.label.is_some() {
             self.set_label(summary.as_ref().unwrap_or(&target).id(), how.label)?;
         }
-        self.emit(Event::BranchChanged);
+        self.announce_branch();
         self.context_changed();
         let leaf = self.session().leaf();
         let event =

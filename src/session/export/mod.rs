@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 pub use markdown::markdown;
 pub use page::html;
 pub use secrets::{Secret, mask_secrets};
-pub use steps::title;
+pub use steps::{patch, title};
 
 use super::{Snapshot, json, store::Store, writer::folder_of};
 

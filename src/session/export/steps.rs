@@ -53,7 +53,7 @@ pub(super) fn steps(snapshot: &Snapshot, positions: &[usize]) -> Vec<Step> {
 }
 
 /// The change that a tool reported, as `edit` does, as a unified patch.
-pub(super) fn patch(result: &ToolResult) -> Option<String> {
+pub fn patch(result: &ToolResult) -> Option<String> {
     let text = |key: &str| result.details[key].as_str().filter(|_| !result.is_error);
     text("patch").map(String::from).or_else(|| text("diff").map(unified)).filter(|patch| patch.contains("@@"))
 }

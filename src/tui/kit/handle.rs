@@ -46,6 +46,11 @@ impl Ui {
         self.send(Message::Request(request));
     }
 
+    /// Asks for another frame.
+    pub fn redraw(&self) {
+        self.send(Message::Redraw);
+    }
+
     pub fn info(&self, text: impl Into<String>) {
         self.notify(Level::Info, text);
     }

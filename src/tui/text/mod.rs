@@ -7,6 +7,8 @@ mod row;
 mod tests;
 mod wrap;
 
+use std::ops::Range;
+
 use ratatui::{
     buffer::Buffer,
     layout::Rect,
@@ -78,6 +80,27 @@ pub fn styled(line: &ui::Line, theme: &Theme, columns: usize) -> Line<'static> {
         Span::styled(text, theme.span(span))
     });
     spans.collect()
+}
+
+/// The spans with more style on some bytes of their text. The ranges are in order, and do not overlap.
+pub fn restyle<'a>(spans: &'a [Span], ranges: impl IntoIterator<Item = (Range<usize>, Style)>) -> Vec<Span<'a>> {
+    let (mut ranges, mut pieces, mut at) = (ranges.into_iter().peekable(), Vec::new(), 0);
+    for span in spans {
+        let mut rest = &*span.content;
+        while !rest.is_empty() {
+            while ranges.next_if(|(range, _)| range.end <= at).is_some() {}
+            let (length, style) = match ranges.peek() {
+                Some((range, style)) if range.start <= at => (range.end - at, span.style.patch(*style)),
+                Some((range, _)) => (range.start - at, span.style),
+                None => (rest.len(), span.style),
+            };
+            let piece;
+            (piece, rest) = rest.split_at(rest.ceil_char_boundary(length));
+            pieces.push(Span::styled(piece, style));
+            at += piece.len();
+        }
+    }
+    pieces
 }
 
 /// Draws a line on the first row of `area`, cut at its edge. The line's own style covers the whole row.

@@ -1,6 +1,7 @@
 //! Rows: wrapped text that remembers enough to be copied, searched and coloured later.
 
 use std::{
+    fmt,
     hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
@@ -86,21 +87,41 @@ impl Row {
 }
 
 /// A line of code that can be highlighted.
-#[derive(Debug, PartialEq)]
 pub struct Code {
     /// A hash of the language and the listing up to here, so it survives any new layout.
     pub key: u64,
-    /// The key of the line before.
-    pub after: Option<u64>,
+    /// The line before.
+    pub after: Option<Arc<Code>>,
     pub language: Arc<str>,
     pub text: String,
+}
+
+// None of these may recurse, as the lines before can be thousands.
+impl PartialEq for Code {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:x}", self.key)
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        while let Some(mut before) = self.after.take().and_then(Arc::into_inner) {
+            self.after = before.after.take();
+        }
+    }
 }
 
 /// Lays out code a line at a time. A clone resumes from the same place.
 #[derive(Clone)]
 pub struct Listing {
     language: Arc<str>,
-    last: Option<u64>,
+    last: Option<Arc<Code>>,
     length: usize,
 }
 
@@ -112,19 +133,24 @@ impl Listing {
 
     /// The rows of the next line, which have `style` until they are highlighted.
     pub fn push(&mut self, line: &str, style: Style, width: usize) -> Vec<Row> {
-        let text = clean(line);
+        self.push_spans(vec![Span::styled(clean(line), style)], width)
+    }
+
+    /// The same, for a line that is clean and has styles of its own.
+    pub fn push_spans(&mut self, spans: Vec<Span>, width: usize) -> Vec<Row> {
+        self.skip(&spans.iter().map(|span| &*span.content).collect::<String>());
+        Row::wrap_code(spans.into(), width, self.last.clone())
+    }
+
+    /// Takes note of a clean line that is not shown.
+    pub fn skip(&mut self, text: &str) {
         self.length += 1;
-        let code = (!self.language.is_empty() && self.length <= MOST_COLOURED_LINES).then(|| {
+        let after = self.last.take();
+        if !self.language.is_empty() && self.length <= MOST_COLOURED_LINES {
             let mut hasher = DefaultHasher::new();
-            (&self.language, self.last, &text).hash(&mut hasher);
-            let key = hasher.finish();
-            Arc::new(Code {
-                key,
-                after: self.last.replace(key),
-                language: self.language.clone(),
-                text: text.to_string(),
-            })
-        });
-        Row::wrap_code(Span::styled(text, style).into(), width, code)
+            (&self.language, after.as_ref().map(|code| code.key), text).hash(&mut hasher);
+            let (key, language) = (hasher.finish(), self.language.clone());
+            self.last = Some(Arc::new(Code { key, after, language, text: text.into() }));
+        }
     }
 }

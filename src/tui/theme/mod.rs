@@ -53,6 +53,14 @@ pub struct Theme {
     page: Srgb<u8>,
 }
 
+/// No colours at all.
+impl Default for Theme {
+    fn default() -> Self {
+        let (paints, page) = (vec![Paint::Default; Role::VARIANTS.len()], Srgb::new(0, 0, 0));
+        Self { name: String::new(), path: None, appearance: Appearance::Dark, depth: Depth::None, paints, page }
+    }
+}
+
 /// The themes that can be chosen, and what is wrong with the files that cannot.
 pub fn names(config: &Config) -> (Vec<String>, Vec<Problem>) {
     let mut library = Library::read(config);
