@@ -27,6 +27,7 @@ pub(super) const PI_ONLY: &[&str] = &[
     "extensionChangelogVersions",
     "lastChangelogVersion",
     "markdown.mermaid",
+    "markdown.showLinkUrls",
     "notices",
     "radiusIntroShown",
     "retry.maxDelayMs",

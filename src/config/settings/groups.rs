@@ -151,13 +151,11 @@ impl Default for Terminal {
 pub struct Markdown {
     /// What stands before each line of a code block.
     pub code_block_indent: String,
-    /// Prints a link's address after its text, even where links are clickable.
-    pub show_link_urls: bool,
 }
 
 impl Default for Markdown {
     fn default() -> Self {
-        Self { code_block_indent: "  ".into(), show_link_urls: false }
+        Self { code_block_indent: "  ".into() }
     }
 }
 

@@ -34,7 +34,6 @@ impl App {
             Action::CopySelection => {
                 let Some(text) = self.transcript.selection() else { return false };
                 self.copy(text);
-                self.transcript.act(action);
             }
             Action::CopyMessage => match self.transcript.selection().or_else(|| self.transcript.last_answer()) {
                 Some(text) => self.copy(text),

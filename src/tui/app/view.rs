@@ -43,7 +43,8 @@ impl App {
         }
         let shows_progress = self.env.agent.config().settings.terminal.show_terminal_progress;
         self.terminal.set_progress(shows_progress && self.status.is_working() && open.is_empty());
-        if self.terminal.present(cells, cursor, "").is_err() {
+        let escapes = self.transcript.escapes(&cells);
+        if self.terminal.present(cells, cursor, &escapes).is_err() {
             self.quit();
         }
 
