@@ -99,6 +99,25 @@ impl Agent {
         Ok(ToolOutput { content: result.content, details: result.details, is_error: result.is_error, usage: None })
     }
 
+    /// Asks the guards about a call that a script will carry out itself, and gives the arguments as they leave them.
+    pub async fn admit_tool(&self, name: &str, arguments: Value, scope: &Scope) -> Result<Value> {
+        let hooks = self.free_hooks(&scope.nested()?);
+        let tool = self.usable_tool(&hooks, name).map_err(anyhow::Error::msg)?;
+        let (tool_call_id, parent_tool_call_id) =
+            (format!("script_{:08x}", fastrand::u32(..)), scope.tool_call.clone());
+        match guard(&hooks, &CallId { tool_call_id, tool_name: name.into(), parent_tool_call_id }, tool, arguments)
+            .await
+        {
+            Verdict::Run(_, input) => Ok(input),
+            Verdict::Answer { output, .. } => anyhow::bail!("{}", crate::chat::text_of(&output.content)),
+        }
+    }
+
+    /// The program and arguments with which the `bash` tool would run `command`.
+    pub async fn shell_words(&self, command: &str, scope: &Scope) -> Result<Vec<String>> {
+        tools::shell_words(&self.config(), command, &self.job(&self.free_hooks(&scope.nested()?))).await
+    }
+
     /// The tool that the model may call by this name, or what to tell it.
     fn declared_tool(&self, hooks: &Dispatch, name: &str) -> Result<Tool, String> {
         let active = self.active_tools();

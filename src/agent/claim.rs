@@ -62,7 +62,8 @@ impl Drop for Busy {
 }
 
 impl Agent {
-    pub(super) fn is_claimed(&self) -> bool {
+    /// Whether a run, a compaction or a change of session is under way.
+    pub fn is_claimed(&self) -> bool {
         self.own.load.borrow().claimed
     }
 

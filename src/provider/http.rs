@@ -28,7 +28,7 @@ impl Http {
     }
 
     /// A client for a request that carries a key, which a redirect must not take elsewhere.
-    pub(super) fn private(&self, config: &Config, url: &Url) -> Result<Client> {
+    pub fn private(&self, config: &Config, url: &Url) -> Result<Client> {
         self.get(config, url, false)
     }
 

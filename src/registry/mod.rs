@@ -14,7 +14,8 @@ pub use callback::{Callback, Lazy, Ledger, Payload, Scope};
 pub use dispatch::{Dispatch, Handler, Report, field};
 pub use events::{EventKind, EventSpec};
 pub use parts::{
-    Command, Completer, Contribution, Flag, Hook, Place, PromptSection, Provider, Rank, Renderer, Shortcut, Text,
+    Command, Completer, Contribution, Flag, Hook, Listener, Place, PromptSection, Provider, Rank, Renderer, Shortcut,
+    Text,
 };
 pub use table::{Owned, Registry};
 pub use tool::{Execute, Job, Tool, ToolDef};

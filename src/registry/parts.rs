@@ -25,6 +25,7 @@ pub struct Contribution {
     pub commands: Vec<Command>,
     pub shortcuts: Vec<Shortcut>,
     pub hooks: Vec<Hook>,
+    pub listeners: Vec<Listener>,
     pub sections: Vec<PromptSection>,
     pub renderers: Vec<Renderer>,
     pub completers: Vec<Completer>,
@@ -44,6 +45,7 @@ impl Contribution {
             commands: Vec::new(),
             shortcuts: Vec::new(),
             hooks: Vec::new(),
+            listeners: Vec::new(),
             sections: Vec::new(),
             renderers: Vec::new(),
             completers: Vec::new(),
@@ -79,6 +81,13 @@ pub struct Shortcut {
 #[derive(Clone)]
 pub struct Hook {
     pub event: EventKind,
+    pub handler: Arc<dyn Callback>,
+}
+
+/// Handles an event that scripts send one another. Gets its data; what it returns goes to the sender.
+#[derive(Clone)]
+pub struct Listener {
+    pub name: String,
     pub handler: Arc<dyn Callback>,
 }
 

@@ -21,7 +21,13 @@ use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::{arguments::check_arguments, bash::run_shell, path::resolve_path, read::attach};
+pub use self::{
+    arguments::check_arguments,
+    bash::{run_shell, shell_words},
+    machine::write_file,
+    path::resolve_path,
+    read::attach,
+};
 use crate::{
     chat::{Owner, ToolOutput},
     config::Config,

@@ -1,33 +1,65 @@
-//! The functions that scripts call.
+//! The members of `pi`, one file a namespace. Each is written once, and both languages serve it.
+//!
+//! A row of a [`functions!`] table gives a function's LuaLS signature. Arguments are checked against that signature,
+//! and the reference and the type stubs are printed from it, so the three cannot disagree.
 
-use anyhow::{Result, bail};
-use serde_json::json;
+#[macro_use]
+mod table;
 
-use super::{Body, Cx, Def, Value};
-use crate::registry::{EventKind, Hook};
+mod args;
+mod context;
+mod data;
+mod drive;
+mod events;
+mod fs;
+mod html;
+mod http;
+mod json;
+mod llm;
+mod overlay;
+mod process;
+mod reader;
+mod regex;
+mod register;
+mod session;
+mod shape;
+mod text;
+mod time;
+mod tool;
+mod ui;
+mod url;
+mod vocabulary;
 
-const ALL: &[Def] = &[Def {
-    name: "on",
-    doc: "Handles an event.",
-    params: &[("event", "string"), ("handler", "function")],
-    returns: "",
-    body: Body::Now(on),
-}];
+pub use table::{Area, Field, Form, Type};
+
+use super::Def;
+
+/// In the order of the reference.
+pub const AREAS: &[Area] = &[
+    register::AREA,
+    events::AREA,
+    drive::AREA,
+    context::AREA,
+    session::AREA,
+    llm::AREA,
+    process::AREA,
+    http::AREA,
+    fs::AREA,
+    text::AREA,
+    regex::AREA,
+    json::AREA,
+    url::AREA,
+    time::AREA,
+    data::AREA,
+    ui::AREA,
+    overlay::AREA,
+    vocabulary::AREA,
+];
 
 pub fn functions() -> impl Iterator<Item = &'static Def> {
-    ALL.iter()
+    AREAS.iter().flat_map(|area| area.functions)
 }
 
-fn on(cx: &Cx, arguments: Vec<Value>) -> Result<Value> {
-    let [Value::Text(name), Value::Function(function)] = &arguments[..] else { bail!("needs an event and a function") };
-    let (event, callback): (EventKind, _) = (name.parse()?, function.clone().callback());
-    let handler = move |payload, scope| {
-        let callback = callback.clone();
-        async move {
-            let result = callback.call(payload, scope).await?;
-            Ok(if result.is_array() { json!({ "sections": result }) } else { result })
-        }
-    };
-    cx.contribute(|all| all.hooks.push(Hook { event, handler: std::sync::Arc::new(handler) }));
-    Ok(Value::Null)
+pub fn types() -> impl Iterator<Item = &'static Type> {
+    AREAS.iter().flat_map(|area| area.types)
 }

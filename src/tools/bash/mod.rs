@@ -133,12 +133,7 @@ async fn run(
     timeout: Option<Duration>,
     on_chunk: Option<&(dyn Fn(&str) + Sync)>,
 ) -> Result<Run> {
-    ensure!(!command.contains('\0'), "A command cannot hold a NUL character");
-    let command = match &config.settings.shell_command_prefix {
-        Some(prefix) => format!("{prefix}\n{command}"),
-        None => command.into(),
-    };
-    let mut shell = machine::of(config, job).shell(&command).await?;
+    let mut shell = machine::of(config, job).shell(&prefixed(config, command)?).await?;
 
     let mut capture = Capture::new(saved::folder(config));
     let mut decoder = encoding_rs::UTF_8.new_decoder_without_bom_handling();
@@ -180,4 +175,14 @@ async fn run(
         None
     };
     Ok(Run { capture, end, left_running })
+}
+
+/// The program and arguments that run `command` as this tool would, for a caller that starts them itself.
+pub async fn shell_words(config: &Arc<Config>, command: &str, job: &Job) -> Result<Vec<String>> {
+    machine::of(config, job).shell_words(&prefixed(config, command)?).await
+}
+
+fn prefixed(config: &Config, command: &str) -> Result<String> {
+    ensure!(!command.contains('\0'), "A command cannot hold a NUL character");
+    Ok(config.settings.shell_command_prefix.as_ref().map_or_else(|| command.into(), |it| format!("{it}\n{command}")))
 }

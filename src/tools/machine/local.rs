@@ -83,16 +83,7 @@ impl Machine for Local {
 
     fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         ensure!(!self.job.cancel.is_cancelled(), ABORTED);
-        let existed = fs::metadata(path).ok().as_ref().map(ensure_regular).transpose()?.is_some();
-        if let Some(folder) = path.parent().filter(|_| !existed) {
-            fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        }
-        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
-        overwrite(&file, content).inspect_err(|_| {
-            if !existed {
-                let _ = fs::canonicalize(path).and_then(fs::remove_file);
-            }
-        })
+        write_file(path, content)
     }
 
     fn list(&self, folder: &Path) -> Result<Vec<String>> {
@@ -138,6 +129,24 @@ impl Machine for Local {
         }
         Shell::start(command, None)
     }
+
+    async fn shell_words(&self, script: &str) -> Result<Vec<String>> {
+        Ok(vec![self.shell_program().display().to_string(), "-c".into(), script.into()])
+    }
+}
+
+/// As [`Machine::write`], on this machine.
+pub fn write_file(path: &Path, content: &[u8]) -> Result<()> {
+    let existed = fs::metadata(path).ok().as_ref().map(ensure_regular).transpose()?.is_some();
+    if let Some(folder) = path.parent().filter(|_| !existed) {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    }
+    let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
+    overwrite(&file, content).inspect_err(|_| {
+        if !existed {
+            let _ = fs::canonicalize(path).and_then(fs::remove_file);
+        }
+    })
 }
 
 /// Replaces a file's content in place. The part that needs new room goes first, so a full disk finds the old content

@@ -17,7 +17,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 pub use self::{
-    local::Local,
+    local::{Local, write_file},
     shell::{Exit, Shell},
 };
 use crate::{config::Config, registry::Job};
@@ -58,6 +58,9 @@ pub trait Machine: Send + Sync {
 
     /// Starts a command in the user's shell, in the working folder.
     async fn shell(&self, command: &str) -> Result<Shell>;
+
+    /// The local program and arguments that would. In a place, the command lasts only while their input is open.
+    async fn shell_words(&self, command: &str) -> Result<Vec<String>>;
 }
 
 /// The machine on which `job` works.

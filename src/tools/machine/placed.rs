@@ -40,15 +40,28 @@ impl Placed {
         Self { config: config.clone(), job: job.clone(), place: place.clone(), runtime: Handle::current() }
     }
 
-    /// The local command that runs `script` there.
-    async fn command(&self, script: String) -> Result<Command> {
+    /// The local program and arguments that run `script` there.
+    async fn words(&self, script: String) -> Result<Vec<String>> {
         let asking = self.place.command.call(Value::String(script).into(), self.job.scope.clone());
         let answer = self.job.cancel.run_until_cancelled(asking).await.context(ABORTED)?.context("nothing was run")?;
         let words = serde_json::from_value::<Vec<String>>(answer).unwrap_or_default();
-        let (program, arguments) = words.split_first().context("the place gave no list of a program and arguments")?;
-        let mut command = process::command(&self.config, program);
-        command.args(arguments).stdin(Stdio::piped());
+        ensure!(!words.is_empty(), "the place gave no list of a program and arguments");
+        Ok(words)
+    }
+
+    async fn command(&self, script: String) -> Result<Command> {
+        let words = self.words(script).await?;
+        let mut command = process::command(&self.config, &words[0]);
+        command.args(&words[1..]).stdin(Stdio::piped());
         Ok(command)
+    }
+
+    fn shell_script(&self, command: &str, mark: Option<&str>) -> String {
+        let markers = MARKERS.iter().map(|(name, value)| (*name, Some(*value)));
+        let env: Vec<_> = markers.chain(self.job.env.iter().map(|(name, value)| (*name, value.as_deref()))).collect();
+        // The setting names a program of this machine.
+        let program = self.config.settings.shell_path.as_deref().filter(|_| !super::is_elsewhere(&self.job));
+        scripts::shell(super::cwd(&self.job), program, &env, command, mark)
     }
 
     fn run(&self, script: String, input: Vec<u8>) -> Result<Running<'_>> {
@@ -156,12 +169,11 @@ impl Machine for Placed {
 
     async fn shell(&self, command: &str) -> Result<Shell> {
         let mark = format!("{:032x}", fastrand::u128(..));
-        let markers = MARKERS.iter().map(|(name, value)| (*name, Some(*value)));
-        let env: Vec<_> = markers.chain(self.job.env.iter().map(|(name, value)| (*name, value.as_deref()))).collect();
-        // The setting names a program of this machine.
-        let program = self.config.settings.shell_path.as_deref().filter(|_| !super::is_elsewhere(&self.job));
-        let script = scripts::shell(super::cwd(&self.job), program, &env, command, &mark);
-        Shell::start(self.command(script).await?, Some(&mark))
+        Shell::start(self.command(self.shell_script(command, Some(&mark))).await?, Some(&mark))
+    }
+
+    async fn shell_words(&self, command: &str) -> Result<Vec<String>> {
+        self.words(self.shell_script(command, None)).await
     }
 }
 

@@ -106,7 +106,14 @@ done"#,
 /// Runs `command`, then prints NUL, `mark` and the exit status in three digits.
 ///
 /// No signal crosses a connection, but its end does: a watcher ends the command when our stdin closes.
-pub fn shell(cwd: &Path, program: Option<&str>, env: &[(&str, Option<&str>)], command: &str, mark: &str) -> String {
+pub fn shell(
+    cwd: &Path,
+    program: Option<&str>,
+    env: &[(&str, Option<&str>)],
+    command: &str,
+    mark: Option<&str>,
+) -> String {
+    let ending = mark.map_or("exit $status".into(), |mark| format!(r"printf '\000%s%03d' {mark} $status"));
     let set = |(name, value): &(&str, Option<&str>)| match value {
         Some(value) => format!("export {name}={}\n", quote(value)),
         None => format!("unset {name}\n"),
@@ -121,7 +128,7 @@ watcher=$!
 {program} -c {} 3<&-
 status=$?
 kill $watcher 2>/dev/null
-printf '\000%s%03d' {mark} $status"#,
+{ending}"#,
         word(cwd),
         env.iter().map(set).collect::<String>(),
         quote(command),
