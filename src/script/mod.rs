@@ -7,6 +7,7 @@ mod log;
 mod lua;
 mod meter;
 mod native;
+mod rhai;
 mod sources;
 mod value;
 mod version;

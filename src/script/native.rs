@@ -44,8 +44,6 @@ pub enum Body {
     Now(fn(&Cx, Vec<Value>) -> Result<Value>),
     /// The script's other functions can run meanwhile. Dropping the future cancels it.
     Waits(fn(Cx, Vec<Value>) -> Waiting),
-    /// Data such as `pi.cwd`. It is read once in each version of a script.
-    Constant(fn(&Cx) -> Result<Value>),
 }
 
 /// What a name within `pi` stands for.
@@ -97,6 +95,15 @@ impl Native {
         F: Future<Output = Result<Value>> + Send + 'static,
     {
         Self::Waits(Arc::new(move |cx, arguments| Box::pin(body(cx, arguments))))
+    }
+}
+
+impl From<Body> for Native {
+    fn from(body: Body) -> Self {
+        match body {
+            Body::Now(body) => Self::now(body),
+            Body::Waits(body) => Self::Waits(Arc::new(body)),
+        }
     }
 }
 

@@ -89,6 +89,11 @@ impl Sources {
         self.files.lock().iter().map(|(path, _)| path.clone()).collect()
     }
 
+    /// Whether `word` occurs anywhere in the files.
+    pub fn mention(&self, word: &str) -> bool {
+        self.files.lock().iter().any(|(_, text)| matches!(text, Ok(Some(text)) if text.contains(word)))
+    }
+
     /// Whether loading the script now would read something else.
     pub fn is_stale(&self, config: &Config) -> bool {
         let files = self.files.lock().clone();

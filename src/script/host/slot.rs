@@ -23,7 +23,7 @@ use crate::{
     chat::Owner,
     config::{Config, Problem},
     registry::{EventKind, Hook, Rank, Scope},
-    script::{Script, lua, sources::Sources, version::Record},
+    script::{Script, lua, rhai, sources::Sources, version::Record},
     ui::{Answer, Dialog, Level, Mode, Request},
 };
 
@@ -59,7 +59,8 @@ struct State {
 
 /// Runs a staged script's file.
 pub async fn run(script: &Arc<Script>) -> Result<()> {
-    let main = lua::start(script, lua::Entry::File)?;
+    let is_rhai = script.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"));
+    let main = if is_rhai { rhai::start(script) } else { lua::start(script, lua::Entry::File)? };
     let late = |_| {
         let (owner, limit) = (&script.owner, MAX_LOAD.as_secs());
         anyhow!("{owner}: it was still loading after {limit} s; do slow work in a handler or with pi.after")

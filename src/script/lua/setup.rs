@@ -10,7 +10,7 @@ use anyhow::Result;
 use mlua::{HookTriggers, IntoLua, Lua, LuaString, Table, VmState, chunk::ChunkMode};
 
 use super::{Entry, State};
-use crate::script::{Body, Member, Native, Value};
+use crate::script::{Member, Value};
 
 /// How many instructions run between two looks at the clock: some tens of microseconds' worth.
 const CHECK_EVERY: u32 = 10_000;
@@ -77,7 +77,9 @@ impl State {
         self.offer(lua, &host, "member", move |state, lua, (prefix, key): (String, mlua::Value)| {
             let member = Member::find(&prefix, &key.to_string()?).and_then(|member| match member {
                 Member::Namespace => Ok(mlua::Value::Table(wait.clone())),
-                Member::Def(def) => state.member(lua, def.name, def.body),
+                Member::Def(def) => state
+                    .bind(lua, format!("pi.{}", def.name).into(), def.body.into())
+                    .map_err(|error| state.explain(error)),
             });
             answer(lua, member)
         })?;
@@ -113,15 +115,6 @@ impl State {
     ) -> mlua::Result<()> {
         let state = self.clone();
         host.set(name, lua.create_function(move |lua, arguments| body(&state, lua, arguments))?)
-    }
-
-    fn member(self: &Rc<Self>, lua: &Lua, name: &str, body: Body) -> Result<mlua::Value> {
-        let native = match body {
-            Body::Now(body) => Native::now(body),
-            Body::Waits(body) => Native::waits(body),
-            Body::Constant(read) => return self.to_lua(lua, read(&self.cx())?).map_err(|error| self.explain(error)),
-        };
-        self.bind(lua, format!("pi.{name}").into(), native).map_err(|error| self.explain(error))
     }
 
     /// `templates` is `package.path`.
