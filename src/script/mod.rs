@@ -5,6 +5,7 @@ mod function;
 mod host;
 mod log;
 mod lua;
+pub mod manual;
 mod meter;
 mod native;
 mod rhai;

@@ -33,6 +33,9 @@ pub enum Command {
     },
 
     #[command(flatten)]
+    Scripts(scripts::Command),
+
+    #[command(flatten)]
     Config(config::Command),
 
     #[command(flatten)]
@@ -59,6 +62,8 @@ impl Command {
                 })
                 .await
             }
+
+            Self::Scripts(command) => command.run(global, flags).await,
 
             Self::Config(command) => command.run(config()?).await,
 
