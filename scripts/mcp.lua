@@ -204,7 +204,7 @@ local function content_of(blocks)
   local text = table.concat(texts, "\n")
   local shown = pi.text.truncate(text)
   if shown ~= text then
-    local file = ("%s/%s.txt"):format(pi.fs.temp_dir(), pi.text.sha256(text):sub(1, 8))
+    local file = pi.fs.temp_dir() .. "/result.txt"
     pi.fs.write(file, text)
     shown = ("%s\n[All of it is in %s]"):format(shown, file)
   end

@@ -18,7 +18,9 @@ local SEATBELT = "/usr/bin/sandbox-exec"
 ---@field frozen string[] read-only, even inside what is writable
 ---@field hidden string[]
 ---@field network boolean
----@field temp string
+
+---@type string
+local temp -- what commands have for a temporary folder
 
 ---@param list string[]
 ---@param ... string
@@ -74,8 +76,8 @@ local function policy()
       path = parent(path)
     end
   end
-  local network, temp = settings.network == true, pi.fs.realpath(pi.fs.temp_dir())
-  return { writable = writable, frozen = frozen, hidden = hidden, network = network, temp = temp }
+  temp = temp or pi.fs.realpath(pi.fs.temp_dir())
+  return { writable = writable, frozen = frozen, hidden = hidden, network = settings.network == true }
 end
 
 ---bwrap, from a folder in which no command could have put another.
@@ -95,7 +97,7 @@ local function bubblewrap(rules)
   local argv = { find_bubblewrap(rules.writable), "--unshare-all", "--die-with-parent", "--cap-drop", "ALL" }
   add(argv, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
   -- A read-only socket still works, and /tmp and /run hold those of Docker, D-Bus, tmux and ssh-agent.
-  add(argv, "--bind", rules.temp, "/tmp", "--setenv", "TMPDIR", "/tmp", "--tmpfs", "/run")
+  add(argv, "--bind", temp, "/tmp", "--setenv", "TMPDIR", "/tmp", "--tmpfs", "/run")
   for _, needed in ipairs({ "/run/current-system", pi.fs.realpath("/etc/resolv.conf") }) do
     add(argv, "--ro-bind-try", needed, needed)
   end
@@ -139,7 +141,7 @@ local function seatbelt(rules)
       add(profile, ('(%s (%s "%s"))'):format(verdict, filter, (path:gsub('["\\]', "\\%0"))))
     end
   end
-  rule("allow file-write*", "subpath", { "/dev", rules.temp, table.unpack(rules.writable) })
+  rule("allow file-write*", "subpath", { "/dev", temp, table.unpack(rules.writable) })
   rule("deny file-write*", "subpath", rules.frozen)
   for _, path in ipairs(rules.frozen) do
     while holder(parent(path), rules.writable) and path ~= "/" do
@@ -149,7 +151,7 @@ local function seatbelt(rules)
   end
   rule("deny file-read* file-write*", "subpath", rules.hidden)
   if not rules.network then add(profile, "(deny network*)") end
-  return { SEATBELT, "-p", table.concat(profile, "\n"), "/usr/bin/env", "TMPDIR=" .. rules.temp }
+  return { SEATBELT, "-p", table.concat(profile, "\n"), "/usr/bin/env", "TMPDIR=" .. temp }
 end
 
 -- Whatever can fail does so in here, where it stops the tool. A script that failed to load would confine nothing.

@@ -36,7 +36,7 @@ end
 ---Opens the shared connection, unless it is open. It lasts while its input does, so it cannot outlive pi.
 local function connect()
   if master and not master.wait(0) then return end
-  socket = ("%s/%x"):format(pi.fs.temp_dir(), math.random(0xffffff))
+  socket = pi.fs.temp_dir() .. "/ssh"
   local opening = pi.start("ssh", arguments("yes", "echo ready; exec cat >/dev/null"))
   local in_time, line = pcall(opening.read_line, TIMEOUT * 1000)
   if line == "ready" then

@@ -12,8 +12,8 @@ local shell = require("guard.shell")
 ---@field changes? string[] the paths that it looks set to change
 ---@field mentions? string[] all else in it that could be a path
 
----Bundled tools that touch none of the user's files themselves. What a subagent does passes the guards again.
-local HARMLESS = { ask = true, memory = true, plan = true, subagent = true, todo = true }
+---Bundled tools that touch none of the user's files themselves. What jobs and subagents do passes the guards again.
+local HARMLESS = { background = true, memory = true, plan = true, subagent = true }
 local NOWHERE = { ["/dev/null"] = true, ["/dev/stdout"] = true, ["/dev/stderr"] = true }
 
 ---@param text string a path as the shell would see it
@@ -141,7 +141,7 @@ function effects.of(event)
     harmless = harmless or tool.name == name and tool.readOnly
   end
   local text = name == "mcp" and input.tool and ("mcp %s %s"):format(input.server, input.tool) or name
-  local found = type(input.command) == "string" and of_command(input.command) or {}
+  local found = not HARMLESS[name] and type(input.command) == "string" and of_command(input.command) or {}
   local named = not harmless and type(input.path) == "string" and { pi.fs.resolve(input.path, paths.cwd()) } or nil
   table.insert(found, { kind = "tool", text = text, harmless = harmless, changes = named })
   return found
