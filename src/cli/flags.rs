@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::args::Cli;
 use crate::{
+    agent::Agent,
     chat::{Object, did_you_mean},
     registry::Registry,
 };
@@ -56,15 +57,19 @@ fn option<'a>(command: &'a clap::Command, word: &str) -> Option<&'a Arg> {
     })
 }
 
+fn takes_values(arg: &Arg) -> bool {
+    arg.get_action().takes_values()
+}
+
 /// The words for clap, with any subcommand first, and the options that are left for scripts.
 fn sort(root: &clap::Command, words: Vec<String>) -> (Vec<String>, Vec<ScriptFlag>) {
     let (mut known, mut flags) = (vec![root.get_name().to_owned()], Vec::new());
-    let (mut command, mut may_be_subcommand, mut messages) = (root, true, 0);
+    let (mut command, mut may_be_subcommand, mut messages) = (root, true, Vec::new());
     let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let word = LONG_SHORTS.iter().find(|(short, _)| *short == word).map_or(word, |(_, long)| (*long).into());
         if word == "--" {
-            known.extend(std::iter::once(word).chain(words));
+            messages.extend(words);
             break;
         }
         if let Some(subcommand) = root.find_subcommand(&word).filter(|_| may_be_subcommand) {
@@ -72,25 +77,38 @@ fn sort(root: &clap::Command, words: Vec<String>) -> (Vec<String>, Vec<ScriptFla
             known.insert(1, word);
             continue;
         }
+        let runs_scripts = option(command, "--extension").is_some();
+        // No option has a space in its name, so a prompt such as "- one\n- two" needs no `--` before it.
+        let is_prose = word.split('=').next().is_some_and(|name| name.contains(char::is_whitespace));
+        if runs_scripts && (is_prose || !word.starts_with('-')) {
+            may_be_subcommand = false;
+            messages.push(word);
+            continue;
+        }
         let arg = option(command, &word).or_else(|| option(root, &word).filter(|arg| arg.is_global_set()));
         may_be_subcommand &= arg.is_some_and(Arg::is_global_set);
-        let runs_scripts = option(command, "--extension").is_some();
         if let (None, Some(long), true) = (arg, word.strip_prefix("--"), runs_scripts && word != "--help") {
             flags.push(match long.split_once('=') {
                 Some((name, value)) => ScriptFlag { name: name.into(), value: Some(value.into()), place: None },
                 None => {
                     let value = words.next_if(|next| !next.starts_with(['-', '@']));
-                    ScriptFlag { name: long.into(), place: value.as_ref().map(|_| messages), value }
+                    ScriptFlag { name: long.into(), place: value.as_ref().map(|_| messages.len()), value }
                 }
             });
             continue;
         }
-        let is_whole = if word.starts_with("--") { word.contains('=') } else { word.len() > 2 };
-        let takes_value = arg.filter(|arg| arg.get_action().takes_values() && !is_whole);
-        let value = takes_value
-            .and_then(|arg| words.next_if(|next| arg.is_allow_hyphen_values_set() || !next.starts_with('-')));
-        messages += usize::from(!word.starts_with('-'));
-        known.extend(std::iter::once(word).chain(value));
+        let is_whole = match word.strip_prefix("--") {
+            Some(long) => long.contains('='),
+            None => word.chars().rev().skip(1).any(|letter| option(command, &format!("-{letter}")).is_some_and(takes_values)),
+        };
+        known.push(word);
+        if let Some(arg) = arg.filter(|arg| takes_values(arg) && !is_whole) {
+            let value = || words.next_if(|next| arg.is_allow_hyphen_values_set() || !next.starts_with('-'));
+            known.extend(std::iter::from_fn(value).take(arg.get_num_args().map_or(1, |range| range.max_values())));
+        }
+    }
+    if !messages.is_empty() {
+        known.extend(std::iter::once("--".into()).chain(messages));
     }
     (known, flags)
 }
@@ -102,7 +120,8 @@ pub fn values(flags: &[ScriptFlag]) -> Object {
 
 /// Checks the options against those that scripts have registered, and puts each word that turns out to be no
 /// option's value back among the messages.
-pub fn settle(flags: &[ScriptFlag], registry: &Registry, messages: &mut Vec<String>) -> Result<()> {
+pub fn settle(flags: &[ScriptFlag], agent: &Agent, messages: &mut Vec<String>) -> Result<()> {
+    let registry = agent.registry();
     let registered: Vec<_> = registry.contributions().iter().flat_map(|it| &it.flags).collect();
     for ScriptFlag { name, value, place } in flags.iter().rev() {
         let Some(flag) = registered.iter().rfind(|flag| flag.name == *name) else {
@@ -111,6 +130,8 @@ pub fn settle(flags: &[ScriptFlag], registry: &Registry, messages: &mut Vec<Stri
             let own = command.get_arguments().filter_map(Arg::get_long);
             let names: Vec<_> = own.chain(registered.iter().map(|it| it.name.as_str())).filter(is_near).collect();
             let hint = did_you_mean(name, names).replacen('"', "\"--", 1);
+            let passed_over = hint.is_empty() && agent.config().untrusted().next().is_some();
+            let hint = if passed_over { "; if a script of this project has it, add --approve" } else { &hint };
             bail!(Misuse(format!("unknown option --{name}{hint}")));
         };
         match (flag.takes_value, value, place) {

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::stdio::{Stream, note};
-use crate::{agent::Input, chat::Content, config::Config, tools};
+use crate::{agent::{Agent, Input}, chat::Content, config::Config, tools};
 
 /// How long stdin may be silent before the user is told what pi waits for.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -39,15 +39,16 @@ pub fn piped() -> Result<String> {
 }
 
 /// As [`gather`], without holding up signals while a file, which may be a pipe, is read.
-pub async fn gather_aside(config: Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
+pub async fn gather_aside(agent: Agent, config: Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
     match words.iter().any(|word| word.starts_with('@')) {
-        true => tokio::task::spawn_blocking(move || gather(&config, piped, words)).await?,
-        false => gather(&config, piped, words),
+        true => tokio::task::spawn_blocking(move || gather(&agent, &config, piped, words)).await?,
+        false => gather(&agent, &config, piped, words),
     }
 }
 
-/// One input for each message. The first also holds the piped text and the files.
-pub fn gather(config: &Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
+/// One input for each message. The first also holds the piped text, and the files, which are
+/// looked for in the working folder of `config`.
+fn gather(agent: &Agent, config: &Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
     let (files, messages): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.len() > 1 && word.starts_with('@'));
     let (mut parts, mut images) = (vec![piped], Vec::new());
     for file in &files {
@@ -60,9 +61,14 @@ pub fn gather(config: &Config, piped: String, words: Vec<String>) -> Result<Vec<
     }
     parts.retain(|part| !part.is_empty());
     let mut messages = messages.into_iter().filter(|message| !message.trim().is_empty());
-    let opening = messages.next();
-    // A template or a skill is named at the very start, and takes the rest as its arguments.
-    let at = if opening.as_ref().is_some_and(|message| message.starts_with('/')) { 0 } else { parts.len() };
+    let mut opening = messages.next();
+    // A template is expanded by itself, so that the text beside it is not cut up into arguments.
+    let is_beside = |message: &&String| message.starts_with('/') && !parts.is_empty();
+    let expanded = opening.as_ref().filter(is_beside).map(|message| agent.sources().expand(message)).transpose()?.flatten();
+    // A command is named at the very start, and gets the rest.
+    let is_command = expanded.is_none() && opening.as_ref().is_some_and(|message| message.starts_with('/'));
+    opening = expanded.or(opening);
+    let at = if is_command { 0 } else { parts.len() };
     // Piped text that only happens to begin with a slash is still text.
     let literal = opening.is_some() && at > 0;
     parts.splice(at..at, opening);

@@ -26,7 +26,7 @@ use self::{
     headless::{Signals, Task},
     print::Print,
     rpc::Rpc,
-    start::Purpose,
+    start::{Purpose, Started},
     stdio::{note, print},
 };
 use crate::{agent::Agent, script::Host, tui, ui::Mode};
@@ -98,11 +98,11 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     let purpose = Purpose::Run(mode);
     match mode {
         Mode::Tui => {
-            let start::Started { agent, events, host } = start::agent(config.clone(), &args, &script_flags, purpose)?;
+            let Started { agent, events, host } = start::agent(config.clone(), &args, &script_flags, purpose)?;
             let asked = agent.clone();
             let inputs = Box::pin(async move {
-                flags::settle(&script_flags, &asked.registry(), &mut messages)?;
-                inputs::gather_aside(config, String::new(), messages).await
+                flags::settle(&script_flags, &asked, &mut messages)?;
+                inputs::gather_aside(asked, config, String::new(), messages).await
             });
             tui::run(agent, events, host, tui::Launch { inputs, resume: args.session.resume }).await
         }
@@ -126,7 +126,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             let (agent, host) = (started.agent.clone(), started.host.clone());
             let front = Print::new(agent.clone(), async move {
                 start::checked(&agent, &host, &script_flags, &mut messages).await?;
-                inputs::gather_aside(config, piped, messages).await
+                inputs::gather_aside(agent, config, piped, messages).await
             });
             headless::drive(started, signals, front).await
         }

@@ -108,7 +108,7 @@ pub async fn checked(agent: &Agent, host: &Host, flags: &[ScriptFlag], messages:
     agent.ready().await;
     let failures: Vec<_> = host.failures().into_iter().map(|(_, error)| error).collect();
     ensure!(failures.is_empty(), "{}\nMend the script, or start without it: --no-extensions", failures.join("\n"));
-    flags::settle(flags, &agent.registry(), messages)?;
+    flags::settle(flags, agent, messages)?;
     let asked = &agent.setup().model;
     if asked.model.is_some() || asked.provider.is_some() {
         agent.require_model().await?;

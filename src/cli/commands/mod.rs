@@ -56,7 +56,7 @@ impl Command {
                 let typed_in = start::config(global, &AgentArgs::default())?;
                 look(global, &agent_args, flags, |agent, host| async move {
                     start::checked(&agent, &host, flags, &mut messages).await?;
-                    let mut inputs = inputs::gather_aside(typed_in, String::new(), messages).await?;
+                    let mut inputs = inputs::gather_aside(agent.clone(), typed_in, String::new(), messages).await?;
                     ensure!(inputs.len() <= 1, Misuse("give one message; put quotes around its words".into()));
                     args.run(&agent, inputs.pop()).await
                 })

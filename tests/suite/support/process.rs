@@ -140,10 +140,14 @@ impl Process {
         Run { status, stdout: self.stdout.finish(), stderr: self.stderr.finish() }
     }
 
+    pub fn close_stdin(&mut self) {
+        self.child.stdin = None;
+    }
+
     /// Closes stdin and waits for the end.
     #[track_caller]
     pub fn finish(&mut self) -> Run {
-        self.child.stdin = None;
+        self.close_stdin();
         self.wait()
     }
 }

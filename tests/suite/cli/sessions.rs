@@ -1,0 +1,57 @@
+use serde_json::json;
+
+use crate::support::{Process, Sandbox, assert_has, say};
+
+/// What the user has said in the session that these arguments lead to.
+#[track_caller]
+fn said(sandbox: &Sandbox, args: &[&str]) -> String {
+    sandbox.model.otherwise(say("ok"));
+    sandbox.run(&[&["-p"], args].concat()).ok();
+    sandbox.model.last().texts("user").join(" ")
+}
+
+#[test]
+fn a_session_is_continued_by_age_id_or_path() {
+    let sandbox = Sandbox::new();
+    assert_eq!(said(&sandbox, &["-c", "--session-dir", "elsewhere", "z"]), "z");
+    assert_eq!(said(&sandbox, &["--session-id", "work.1", "a"]), "a");
+    assert_eq!(said(&sandbox, &["--session-id", "work.1", "b"]), "a b");
+    assert_eq!(said(&sandbox, &["--session", "wor", "c"]), "a b c");
+    assert_eq!(said(&sandbox, &["-c", "d"]), "a b c d");
+    assert_eq!(said(&sandbox, &["--session", sandbox.sessions()[0].to_str().unwrap(), "e"]), "a b c d e");
+    assert_eq!(said(&sandbox, &["--session", "new.jsonl", "f"]), "f");
+    assert_has(sandbox.read("new.jsonl"), "\"f\"");
+    assert_eq!(sandbox.sessions().len(), 1);
+    sandbox.run(&["-p", "--session", "none", "hi"]).exits(1).fails("no session has an id");
+    sandbox.run(&["-p", "--session-id", "../up", "hi"]).fails("is not a session id");
+}
+
+#[test]
+fn a_fork_an_unsaved_run_and_a_look_leave_the_session_as_it_was() {
+    let sandbox = Sandbox::new();
+    said(&sandbox, &["--session-id", "one", "--name", "First", "a"]);
+    let (path, before) = (sandbox.sessions().remove(0), sandbox.read(&sandbox.sessions()[0]));
+    assert_has(&before, "\"name\":\"First\"");
+    assert_eq!(said(&sandbox, &["-c", "--no-session", "b"]), "a b");
+    assert_has(sandbox.run(&["context", "-c", "--request", "c"]).ok().stdout, "\"ok\"");
+    assert_eq!(sandbox.sessions().len(), 1);
+    assert_eq!(said(&sandbox, &["--fork", "one", "--session-id", "two", "d"]), "a d");
+    assert_eq!(said(&sandbox, &["--session-id", "two", "e"]), "a d e");
+    sandbox.run(&["-p", "--fork", "one", "--session-id", "two", "f"]).fails("already has a session");
+    assert_eq!(sandbox.read(path), before);
+}
+
+#[test]
+fn another_folders_session_goes_on_there_by_path_and_is_never_taken_by_its_id_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.put("AGENTS.md", "the first folder's rules");
+    said(&sandbox, &["--session-id", "far", "a"]);
+    sandbox.put(sandbox.root.join("other/extra.md"), "typed in the second");
+    sandbox.put(sandbox.root.join("other/file.txt"), "attached");
+    let there = |args: &[&str]| Process::spawn(sandbox.command(args).current_dir(sandbox.root.join("other"))).finish();
+    there(&["--session", "far", "b"]).fails("--fork far");
+    let path = json!(sandbox.sessions()[0]);
+    there(&["--session", path.as_str().unwrap(), "--append-system-prompt", "extra.md", "@file.txt"]).ok();
+    let request = sandbox.model.last().text();
+    ["the first folder's rules", "typed in the second", "attached"].iter().for_each(|it| assert_has(&request, it));
+}
