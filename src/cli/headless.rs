@@ -54,7 +54,7 @@ pub trait Front {
             self.show_waiting(events, sink);
             tokio::select! {
                 biased;
-                watched = sink.watch() => watched?,
+                watched = sink.watch(false) => watched?,
                 done = &mut work => {
                     self.show_waiting(events, sink);
                     return Ok(done);

@@ -94,11 +94,10 @@ impl Sink {
         self.written.borrow().is_ok_and(|written| self.sent + self.batch.len() - written > BACKLOG)
     }
 
-    /// Returns when a reader who is behind has caught up, and fails when stdout does.
-    pub async fn watch(&mut self) -> io::Result<()> {
+    /// Fails when stdout does. It returns only if the reader `was_behind`, once it has caught up.
+    pub async fn watch(&mut self, was_behind: bool) -> io::Result<()> {
         self.send();
-        let goal = if self.is_behind() { self.sent - BACKLOG / 2 } else { usize::MAX };
-        self.reach(goal).await
+        self.reach(if was_behind { self.sent.saturating_sub(BACKLOG / 2) } else { usize::MAX }).await
     }
 
     /// Returns when all has been written.

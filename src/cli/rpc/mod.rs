@@ -110,6 +110,7 @@ impl Front for Rpc {
             }
             let may_begin = |call: &Call| changing == 0 || call.command.as_ref().is_ok_and(Command::is_urgent);
             let next = waiting.iter().position(may_begin).filter(|_| start_up.is_none());
+            sink.send();
             let keeps_up = !sink.is_behind();
             let is_done = start_up.is_none() && waiting.is_empty() && running.is_empty();
             if is_done && !open {
@@ -117,6 +118,8 @@ impl Front for Rpc {
             }
             tokio::select! {
                 biased;
+                // First, so that a command which never runs out of output cannot keep its own events waiting.
+                Some(event) = events.recv() => self.show(event, sink),
                 started = async { start_up.as_mut()?.await.into() }, if start_up.is_some() => {
                     Option::transpose(started)?;
                     start_up = None;
@@ -137,8 +140,7 @@ impl Front for Rpc {
                         running.push(call.answer(agent.clone()).map(move |response| (response, is_change)));
                     }
                 }
-                watched = sink.watch() => watched?,
-                Some(event) = events.recv() => self.show(event, sink),
+                watched = sink.watch(!keeps_up) => watched?,
                 line = lines.recv(), if open && keeps_up => match line {
                     Some(line) => waiting.extend(self.read(line)),
                     None => {

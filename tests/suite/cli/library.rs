@@ -1,6 +1,9 @@
-use anyhow::bail;
+use std::sync::Arc;
+
+use anyhow::ensure;
 use pi_lua::{Agent, Event, Model, Options, Tool};
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use super::{endless_call, endless_child};
 use crate::support::{Gate, Sandbox, assert_has, assert_lacks, call, is_running, refuse, say, until};
@@ -16,13 +19,16 @@ struct Halve {
     number: u8,
 }
 
-fn halve() -> Tool {
-    Tool::new("halve", "Halve a number", |Halve { number }, job| async move {
-        job.update("halving");
-        if number % 2 == 1 {
-            bail!("{number} is odd");
+/// It goes on once its progress has been `seen`.
+fn halve(seen: Arc<Notify>) -> Tool {
+    Tool::new("halve", "Halve a number", move |Halve { number }, job| {
+        let seen = seen.clone();
+        async move {
+            job.update("halving");
+            seen.notified().await;
+            ensure!(number % 2 == 0, "{number} is odd");
+            Ok((number / 2).to_string())
         }
-        Ok((number / 2).to_string())
     })
 }
 
@@ -31,17 +37,19 @@ async fn a_rust_tool_is_declared_from_its_type_and_its_errors_reach_the_model() 
     let sandbox = Sandbox::new();
     let calls = [json!("8"), json!(7), json!(300)].map(|number| call("halve", json!({"number": number})));
     sandbox.model.script(calls.into_iter().chain([say("four")]));
-    let agent = Agent::start(options(&sandbox).tool(halve().guideline("only even ones"))).await.unwrap();
+    let progress = Arc::new(Notify::new());
+    let agent =
+        Agent::start(options(&sandbox).tool(halve(progress.clone()).guideline("only even ones"))).await.unwrap();
     let (mut run, mut seen) = (agent.prompt("go").await.unwrap(), Vec::new());
     while let Some(event) = run.next().await {
         match event {
-            Event::ToolUpdate { .. } => seen.push("update".to_owned()),
+            Event::ToolUpdate { .. } => progress.notify_one(),
             Event::ToolEnd { output, .. } => seen.push(output.is_error.to_string()),
             event => seen.extend(event.text().map(String::from)),
         }
     }
     assert_eq!(run.answer().await.unwrap(), "four");
-    assert_eq!(seen, ["update", "false", "update", "true", "true", "four"]);
+    assert_eq!(seen, ["false", "true", "true", "four"]);
     let request = sandbox.model.last();
     assert_has(request.text(), "An even number");
     assert_has(request.system(), "halve: only even ones");

@@ -33,7 +33,10 @@ fn a_signal_ends_the_commands_process_group_and_leaves_a_whole_session() {
 #[test]
 fn a_signal_wins_over_a_script_that_spins_and_scripts_hear_of_the_end() {
     let sandbox = Sandbox::new();
-    sandbox.put_agent("extensions/a.lua", r#"pi.on("agent_start", function() pi.fs.write("began", "") while true do end end)"#);
+    sandbox.put_agent(
+        "extensions/a.lua",
+        r#"pi.on("agent_start", function() pi.fs.write("began", "") while true do end end)"#,
+    );
     sandbox.put_agent("extensions/b.lua", r#"pi.on("session_shutdown", function() pi.fs.write("ended", "yes") end)"#);
     let mut process = sandbox.spawn(&["-p", "hi"]);
     until("the script to spin", || sandbox.project.join("began").exists());
@@ -53,7 +56,8 @@ fn the_end_of_stdin_aborts_the_run_and_the_users_command_but_answers_what_was_as
     until("the child to end", || !is_running(&child));
 
     let commands = format!("{}\n{}", json!({"type": "bash", "command": ENDLESS}), json!({"type": "get_state"}));
-    let records = sandbox.run_with_input(&["--mode", "rpc"], commands).ok().records();
+    let mut records = sandbox.run_with_input(&["--mode", "rpc"], commands).ok().records();
+    records.retain(|record| record["type"] == "response");
     assert_eq!((&records[0]["command"], &records[1]["data"]["cancelled"]), (&json!("get_state"), &json!(true)));
 }
 
@@ -90,7 +94,7 @@ fn stalled(sandbox: &Sandbox) -> (Process, std::process::ChildStdout) {
 fn a_reader_who_stalls_holds_the_command_up_and_loses_nothing() {
     let sandbox = Sandbox::new();
     let (_process, stdout) = stalled(&sandbox);
-    assert!(!sandbox.project.join("part1").exists());
+    assert!(!sandbox.project.join("part2").exists());
     let records = BufReader::new(stdout).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let updates = records.take_while(|record| record["type"] != "response");
     assert_eq!(updates.map(|update| update["delta"].as_str().unwrap().len()).sum::<usize>(), 18_000_000);
