@@ -1,6 +1,9 @@
 //! The session's record of what the model was told, in the form of Pi's `system` messages.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::{Value, json};
 
@@ -49,23 +52,30 @@ impl<'a> Recorded<'a> {
 }
 
 impl Prompt {
-    /// The entry that brings the branch's record up to date, if it is not.
-    pub fn record(&self, branch: &[Entry]) -> Option<Body> {
+    /// The entries that bring the branch's record up to date.
+    pub fn record(&self, branch: &[Entry]) -> Vec<Body> {
         let old = Recorded::of(branch);
-        let mut gone: std::collections::BTreeMap<_, _> = old.sections.into_iter().collect();
+        // A patch adds sections only at the end, so those that are out of place are first taken out.
+        let mut wanted = self.system_sections().map(|section| section.id.as_str()).peekable();
+        let ids: HashSet<_> = self.system_sections().map(|section| section.id.as_str()).collect();
+        let (misplaced, mut gone): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            old.sections.into_iter().partition(|(id, _)| ids.contains(id) && wanted.next_if_eq(id).is_none());
+        let removal = misplaced.into_keys().map(|id| (id.into(), Value::Null)).collect();
+        let removal = System { sections: removal, ..System::default() };
+
         let changed = self.system_sections().filter(|it| gone.remove(it.id.as_str()) != Some(&it.text));
         let mut sections: Object = changed.map(|it| (it.id.clone(), it.text.as_str().into())).collect();
         sections.extend(gone.into_keys().map(|id| (id.into(), Value::Null)));
         let added = self.tools.iter().filter(|tool| !old.tools.contains(&tool.as_ref()));
         let removed = old.tools.iter().filter(|old| self.tools.iter().all(|tool| tool.name != old.name));
         let patch = System {
-            content: "".into(),
             sections,
             tools_added: added.map(|tool| ToolSpec::clone(tool)).collect(),
             tools_removed: removed.map(|tool| json!({ "name": tool.name })).collect(),
-            timestamp: now_ms(),
+            ..System::default()
         };
-        let same = patch.sections.is_empty() && patch.tools_added.is_empty() && patch.tools_removed.is_empty();
-        (!same).then(|| Body::Message { message: Arc::new(Message::System(patch)) })
+        let patches = [removal, patch].into_iter().filter(|patch| *patch != System::default());
+        let stamped = patches.map(|patch| System { content: "".into(), timestamp: now_ms(), ..patch });
+        stamped.map(|patch| Body::Message { message: Arc::new(Message::System(patch)) }).collect()
     }
 }

@@ -65,8 +65,10 @@ impl Sent {
             let (how, before) = match old.remove(&id) {
                 None => ("added", ""),
                 Some((_, part)) if part.text != text => ("changed", part.text.as_str()),
-                // The session's record does not keep the order.
-                Some((at, part)) if at < furthest && part.owner.is_some() => ("moved", part.text.as_str()),
+                // The session's record does not keep the order of tools.
+                Some((at, part)) if at < furthest && (part.owner.is_some() || !id.starts_with("tool:")) => {
+                    ("moved", part.text.as_str())
+                }
                 Some((at, _)) => {
                     furthest = at;
                     continue;
@@ -113,7 +115,7 @@ impl Assembler {
         let changes = Some(last.compare(assembly)).filter(|changes| !changes.is_empty()).unwrap_or(last.changes);
         let prompt = assembly.parts().collect();
         *sent = Some(Sent { prompt, lines: std::mem::take(&mut assembly.history.lines), changes });
-        if let Some(patch) = assembly.prompt.record(session.branch()) {
+        for patch in assembly.prompt.record(session.branch()) {
             session.append(patch);
         }
     }

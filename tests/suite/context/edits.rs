@@ -24,6 +24,7 @@ fn sections_are_switched_moved_and_rewritten_and_that_outlasts_a_restart() {
     assert!(request.system().starts_with(&format!("Working folder: {}\n\nBe terse.", s.project.display())));
     assert_lacks(request.system(), "Use tabs.");
     assert_eq!(request.json()["tools"][0]["function"]["description"], "Looks.");
+    assert_eq!(s.run(&["context", "-c", "--json"]).ok().json()["changes"], json!([]), "the record has the order");
 
     s.run(&["-p", "another session"]).ok();
     assert_eq!(s.model.last().system(), s.model.request(0).system());
@@ -50,7 +51,7 @@ fn messages_are_dropped_and_rewritten_as_pis_entries_and_undone() {
     edit(&mut rpc, json!({"op": "disable", "section": section_with(&context, "question 1")["id"]}));
     edit(&mut rpc, json!({"op": "rewrite", "section": section_with(&context, "question 2")["id"], "text": "better"}));
     rpc.prompt("a");
-    assert_eq!(s.model.last().texts("user"), ["better", "a"]);
+    assert_eq!(s.model.last().texts("user"), ["(start)", "better", "a"], "repair gives the history an opening");
     assert_eq!(s.read(&s.sessions()[0]).matches(r#""type":"context_edit""#).count(), 2);
 
     edit(&mut rpc, json!({"op": "undo"}));
