@@ -163,7 +163,8 @@ impl Agent {
         if provides {
             self.world.models.lock().take();
         }
-        if self.is_ready() {
+        // What is missing once the scripts are let go at the end is no news.
+        if self.is_ready() && !self.world.closed.is_cancelled() {
             if provides {
                 self.refresh_model();
             }

@@ -54,6 +54,7 @@ impl Model {
             Some(pattern) => models.resolve(None, Some(pattern)).await?,
             None => (models.initial().await?, None),
         };
+        models.bind_key(&model);
         let thinking = model.clamp(choice.thinking.or(suffix).unwrap_or_default());
         Ok(Self { models, http: Http::default(), model, thinking, affinity: uuid::Uuid::now_v7().to_string() })
     }

@@ -8,7 +8,7 @@ use super::{
     Failure, Outcome, Progress, Request,
     failure::Fault,
     frames::{Surrogates, parse},
-    wire::call_id,
+    wire::{self, call_id},
 };
 use crate::chat::{Assistant, Content, Delta, Message, StopReason, ToolCall, Usage, now_ms};
 
@@ -16,7 +16,8 @@ use crate::chat::{Assistant, Content, Delta, Message, StopReason, ToolCall, Usag
 const MAX_DEPTH: usize = 100;
 const CUT_OFF: &str = "the answer reached the output limit, so the arguments may be cut off";
 /// Reasons to stop that another attempt may not meet. Google and Bedrock withhold a call that is not valid JSON.
-const MISHAPS: [&str; 6] = [
+const MISHAPS: [&str; 7] = [
+    "MALFORMED_RESPONSE",
     "error",
     "network_error",
     "insufficient_system_resource",
@@ -101,16 +102,17 @@ impl<'a> Answer<'a> {
         }
     }
 
-    /// A call whose id is empty, or is already used in the conversation, gets a new one.
+    /// A call whose id is empty, could not be sent back, or is already used in the conversation, gets a new one.
     pub fn begin_call(&mut self, given_id: &str, name: &str) -> usize {
         let earlier = self.request.messages.iter().map(AsRef::as_ref).filter_map(Message::as_assistant);
         let calls = earlier.chain([&self.message]).flat_map(Assistant::tool_calls);
         let wanted = call_id(given_id);
         let taken = calls.map(|call| call_id(&call.id)).any(|id| id == wanted);
-        let id = match taken || matches!(wanted.trim(), "" | "null") {
+        let allowed = wire::of(&self.request.model).is_ok_and(|wire| wire.ids().allows(wanted, true));
+        let id = match taken || !allowed || matches!(wanted.trim(), "" | "null") {
+            // Nine letters and digits suit every vendor.
             true => {
-                let fresh: String = std::iter::repeat_with(fastrand::alphanumeric).take(16).collect();
-                format!("call_{fresh}{}", &given_id[wanted.len()..])
+                std::iter::repeat_with(fastrand::alphanumeric).take(9).chain(given_id[wanted.len()..].chars()).collect()
             }
             false => given_id.to_owned(),
         };

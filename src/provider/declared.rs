@@ -40,6 +40,10 @@ impl Declared {
     /// Reads the provider `id` from `file`. A model that is wrong is left out; a provider that is wrong is `None`.
     pub fn read(id: &str, value: &Value, file: &Path, problems: &mut Vec<Problem>) -> Option<Self> {
         let mut own = value.clone();
+        // Lua has one kind of empty table.
+        own.as_object_mut()
+            .into_iter()
+            .for_each(|own| own.retain(|_, it| it.as_object().is_none_or(|it| !it.is_empty())));
         let shared = SHARED.into_iter().filter_map(|key| own.as_object_mut()?.shift_remove_entry(key)).collect();
         let mut report =
             |place: &str, what: &str| problems.push(Problem::new(file, format!("providers.{id}{place}{what}")));

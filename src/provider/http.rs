@@ -39,6 +39,8 @@ impl Http {
             let named = variable(config, name).or_else(|| variable(config, "all_proxy"));
             named.or(config.settings.http_proxy.as_deref()).filter(|_| !here).map(String::from)
         });
+        let socks = proxies[usize::from(url.scheme() == "https")].as_ref().is_some_and(|it| it.starts_with("socks"));
+        ensure!(!socks, "a SOCKS proxy is not supported; give an HTTP one in HTTPS_PROXY and HTTP_PROXY");
         let secure_proxy = proxies[0].as_ref().is_some_and(|proxy| proxy.starts_with("https:"));
         let tls = url.scheme() == "https" || secure_proxy || follows_redirects && !here;
         let setup = Setup { tls, follows_redirects, proxies };
@@ -84,7 +86,9 @@ fn build(config: &Config, setup: &Setup) -> Result<Client> {
         };
         builder = builder.tls_certs_merge(read().with_context(|| format!("cannot use {name}={path}"))?);
     }
-    builder.build().context("cannot set up TLS")
+    builder
+        .build()
+        .context("cannot set up TLS; where the system has no root certificates, name some in PI_EXTRA_CA_CERTS")
 }
 
 pub(super) fn parse_url(url: &str) -> Result<Url> {

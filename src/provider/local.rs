@@ -101,7 +101,8 @@ struct Server<'a> {
 fn row(id: &str, window: u64, sees: bool, thinks: bool) -> Object {
     let input = if sees { json!(["text", "image"]) } else { json!(["text"]) };
     let fields = [("id", json!(id)), ("contextWindow", json!(window)), ("input", input), ("reasoning", json!(thinks))];
-    fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
+    let limit = ("maxTokens", json!(window.min(Model::default().max_tokens)));
+    fields.into_iter().chain([limit]).map(|(name, value)| (name.into(), value)).collect()
 }
 
 impl Server<'_> {

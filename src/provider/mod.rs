@@ -23,6 +23,8 @@ mod scripted;
 mod secret;
 mod select;
 mod send;
+#[cfg(test)]
+mod tests;
 mod vendor;
 mod wire;
 

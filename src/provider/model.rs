@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 use strum::VariantArray;
+use url::Url;
 
 use crate::chat::{Assistant, Cost, Object, ThinkingLevel, Usage};
 
@@ -16,11 +17,14 @@ pub struct Model {
     pub name: String,
     pub api: String,
     pub provider: String,
+    #[serde(serialize_with = "without_password")]
     pub base_url: String,
     pub reasoning: bool,
     pub input: Vec<Input>,
     pub cost: Prices,
+    #[serde(deserialize_with = "above_zero")]
     pub context_window: u64,
+    #[serde(deserialize_with = "above_zero")]
     pub max_tokens: u64,
     /// The vendor's word for each level; null hides the level.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -39,6 +43,18 @@ pub struct Model {
     /// A script carries its requests.
     #[serde(skip)]
     pub(super) scripted: bool,
+}
+
+fn without_password<S: Serializer>(address: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut url = Url::parse(address).ok().filter(|url| url.password().is_some());
+    url.iter_mut().for_each(|url| _ = url.set_password(None));
+    serializer.serialize_str(url.as_ref().map_or(address, Url::as_str))
+}
+
+/// It may be written with a point, as Lua's `2^17` is.
+fn above_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let whole = Value::deserialize(deserializer)?.as_f64().filter(|number| *number >= 1.0 && number.fract() == 0.0);
+    whole.map(|number| number as u64).ok_or_else(|| D::Error::custom("invalid value, expected a whole number above 0"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

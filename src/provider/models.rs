@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Http, Json, Model, catalog, declared::Declared, vendor::Vendor, wire};
+use super::{Http, Json, Model, catalog, declared::Declared, select::newest_first, vendor::Vendor, wire};
 use crate::{
     chat::{Object, did_you_mean},
     config::{Config, Problem, overlay, read_pair},
@@ -137,7 +137,9 @@ impl Models {
         provider.declared.get_or_insert_default().extend(declared);
         provider.stream = stream.or(provider.stream.take());
         let provider = &self.providers[at];
-        let entries = provider.declared.iter().flat_map(|declared| &declared.models);
+        // An empty entry stands for a built-in provider's own models.
+        let built_in = provider.vendor.map(|_| Object::new());
+        let entries = provider.declared.iter().flat_map(|declared| &declared.models).chain(&built_in);
         let mut flaws: Vec<_> =
             entries.filter_map(|entry| flaw(&self.build(provider, &Value::Null, entry, true))).collect();
         flaws.dedup();
@@ -156,7 +158,12 @@ impl Models {
 
     pub(super) fn models_of(&self, provider: &Provider) -> Vec<Arc<Model>> {
         let all = || self.gather(provider, None);
-        if provider.is_local() { all() } else { provider.models.get_or_init(all).clone() }
+        match provider.vendor {
+            None => provider.models.get_or_init(all),
+            Some(vendor) if vendor.is_local() => return all(),
+            Some(_) => provider.models.get_or_init(|| newest_first(all())),
+        }
+        .clone()
     }
 
     /// A provider's models, or `only` that of one id.
@@ -262,6 +269,9 @@ fn flaw(model: &Model) -> Option<String> {
     match wire::of(model) {
         Err(_) if model.api.is_empty() => Some("\"api\" is missing".into()),
         Err(error) => Some(error.to_string()),
-        Ok(_) => (model.base_url.is_empty() && !model.scripted).then(|| "\"baseUrl\" is missing".into()),
+        Ok(_) if model.scripted => None,
+        Ok(_) if model.base_url.is_empty() => Some("\"baseUrl\" is missing".into()),
+        Ok(_) if ["http://", "https://", "$", "{"].iter().any(|start| model.base_url.starts_with(start)) => None,
+        Ok(_) => Some("\"baseUrl\" must start with http:// or https://".into()),
     }
 }

@@ -206,6 +206,13 @@ fn best(models: &[Arc<Model>], name: &str) -> Vec<Arc<Model>> {
     })
 }
 
+/// Keeps each family together, so that the first match of a search such as "sonnet" is its newest model.
+pub(super) fn newest_first(mut models: Vec<Arc<Model>>) -> Vec<Arc<Model>> {
+    let family = |id: &str| id.split(|c: char| c.is_ascii_digit()).next().map(String::from);
+    models.sort_by_cached_key(|model| (family(&model.id), Reverse(recency(&model.id))));
+    models
+}
+
 /// Orders ids by their version, with an alias before its dated snapshot and a plain model before its variants.
 fn recency(id: &str) -> (Vec<u32>, Reverse<usize>) {
     let words = id.rsplit('/').next().unwrap_or(id).split(|c: char| !c.is_ascii_digit());

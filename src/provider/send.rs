@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use reqwest::{
     Response, Url,
-    header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, LOCATION},
+    header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION},
 };
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -151,7 +151,10 @@ impl Models {
         let status = response.status().as_u16();
         let headers = pairs(response.headers()).map(|(name, value)| (name, secrets.hide(&value))).collect();
         (answer.on)(Progress::Response { status, headers });
-        if response.status().is_success() {
+        // Bedrock's frames are binary, so a document in their place is an error, whatever the status.
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+        let is_document = ["text/html", "application/json"].iter().any(|it| kind.starts_with(it));
+        if response.status().is_success() && !(is_document && model.api == wire::BEDROCK) {
             return link.read(response, wire, call.raw_events.then_some(secrets), answer).await;
         }
         let mut fault = link.refusal(response).await;
@@ -231,7 +234,12 @@ impl Link {
             let sent = self.client.post(url.clone()).headers(headers.clone()).body(body.upload()).send();
             let response = self.wait(sent).await?.map_err(|error| {
                 let message = format!("Cannot reach {origin}: {}", http::cause(error));
-                if message.contains("certificate") { Fault::fatal(message) } else { Fault::transient(message) }
+                match message.contains("certificate") {
+                    true => {
+                        Fault::fatal(format!("{message}. If a private CA signed it, name that in PI_EXTRA_CA_CERTS."))
+                    }
+                    false => Fault::transient(message),
+                }
             })?;
             let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
             let Some(next) = location.and_then(|to| url.join(to.to_str().ok()?).ok()) else { return Ok(response) };

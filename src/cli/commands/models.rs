@@ -15,7 +15,6 @@ use crate::{
 /// Prints the models that have credentials and match `search`, in Pi's columns.
 pub async fn list(agent: &Agent, search: &str) -> Result<ExitCode> {
     let models = agent.models();
-    models.problems().iter().for_each(note);
     models.discover().await;
     let mut found = models.available();
     if found.is_empty() {
@@ -42,9 +41,10 @@ pub async fn list(agent: &Agent, search: &str) -> Result<ExitCode> {
         [model.provider.clone(), model.id.clone(), window, answer, thinks, sees, model.cost.to_string()]
     });
     let rows: Vec<_> = std::iter::once(heading).chain(rows).collect();
-    let widths: [_; 7] = std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let widths: [_; 7] = std::array::from_fn(|at| rows.iter().map(|row| text::width(&row[at])).max().unwrap_or(0));
     let line = |row: &[String; 7]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - text::width(cell))));
         cells.collect::<String>().trim_end().to_owned()
     };
     print(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))?;
@@ -64,7 +64,7 @@ pub async fn update(config: &Config) -> Result<()> {
         }
     }
     if vendors > 0 {
-        print(&format!("Updated {models} models of {vendors} providers"))?;
+        print(&format!("Updated the catalogue (providers: {vendors}, models: {models})"))?;
     }
     let explain = |(why, ids): &(String, Vec<&str>)| match &ids[..] {
         [first, rest @ ..] if rest.len() > 4 => format!("{first} and {} more: {why}", rest.len()),

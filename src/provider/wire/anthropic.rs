@@ -29,8 +29,11 @@ impl Wire for Anthropic {
     fn headers(&self, request: &Request) -> Vec<(&'static str, String)> {
         let model = &request.model;
         let beta = beta(model, binds(model)).filter(|_| model.clamp(request.thinking) != ThinkingLevel::Off);
-        let beta = beta.map(|beta| ("anthropic-beta", beta.into()));
-        [("anthropic-version", "2023-06-01".into())].into_iter().chain(beta).collect()
+        // Where tools cannot ask for it, this keeps a long call from arriving in one piece after a long silence.
+        let eager = model.compat.supports_eager_tool_input_streaming == Some(false) && !request.tools.is_empty();
+        let betas: Vec<_> = beta.into_iter().chain(eager.then_some("fine-grained-tool-streaming-2025-05-14")).collect();
+        let betas = (!betas.is_empty()).then(|| ("anthropic-beta", betas.join(",")));
+        [("anthropic-version", "2023-06-01".into())].into_iter().chain(betas).collect()
     }
 
     fn head(&self, plan: &Plan) -> Value {
@@ -183,7 +186,7 @@ pub fn ask_to_think(plan: &Plan, binds: bool, fields: &mut Value) {
             "block_binding",
             binds.then(|| json!({ "prefix_mismatch_behavior": "drop_block" })),
         );
-        fields["output_config"] = json!({ "effort": plan.effort().filter(|word| *word != "minimal").unwrap_or("low") });
+        fields["output_config"] = json!({ "effort": plan.portable_effort() });
     } else if plan.budget > 0 && plan.max_tokens >= 2 * MIN_BUDGET && !continues_unthinking_turn(plan) {
         fields["thinking"] = json!({ "type": "enabled", "budget_tokens": plan.budget.max(MIN_BUDGET) });
     } else if plan.model.reasoning {
@@ -198,7 +201,7 @@ fn continues_unthinking_turn(plan: &Plan) -> bool {
         back.take_while(|it| !matches!(***it, Message::User(_))).filter_map(|it| it.as_assistant()).peekable();
     plan.model.version_of("claude").is_some()
         && turn.peek().is_some_and(|last| last.tool_calls().next().is_some())
-        && !turn.flat_map(|answer| &answer.content).any(|block| matches!(block, Content::Thinking { .. }))
+        && !turn.last().is_some_and(|first| matches!(first.content.first(), Some(Content::Thinking { .. })))
 }
 
 fn begin(block: &Value, answer: &mut Answer) -> Option<usize> {

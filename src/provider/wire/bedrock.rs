@@ -100,19 +100,22 @@ fn is_claude(model: &Model) -> bool {
 
 fn thinking(plan: &Plan) -> Option<Value> {
     let model = plan.model;
-    let effort = plan.effort().filter(|_| plan.thinks()).map(|word| if word == "minimal" { "low" } else { word })?;
     if is_claude(model) {
+        if !plan.thinks() {
+            return None;
+        }
         let government = model.id.contains("us-gov");
         let (mut fields, binds) = (json!({}), !government && model.version_of("claude") >= Some((4, 7)));
         anthropic::ask_to_think(plan, binds, &mut fields);
         put(&mut fields, "anthropic_beta", anthropic::beta(model, binds).map(|beta| vec![beta]));
         fields["thinking"].as_object_mut()?.retain(|name, _| !government || name != "display");
-        Some(fields)
-    } else if model.id.contains("gpt-oss") {
-        Some(json!({ "reasoning_effort": effort }))
-    } else {
-        (model.id.contains("gpt-") || !model.thinking_level_map.is_empty())
-            .then(|| json!({ "reasoning": { "effort": effort } }))
+        return Some(fields);
+    }
+    let is = |family: &&str| model.id.contains(family);
+    let effort = plan.portable_effort().filter(|_| is(&"gpt-") || !model.thinking_level_map.is_empty())?;
+    match ["gpt-oss", "kimi", "glm"].iter().any(is) {
+        true => Some(json!({ "reasoning_effort": effort })),
+        false => plan.thinks().then(|| json!({ "reasoning": { "effort": effort } })),
     }
 }
 

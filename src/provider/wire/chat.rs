@@ -179,6 +179,7 @@ fn ask_to_think(plan: &Plan, head: &mut Value) {
         Openai => {}
         Openrouter => head["reasoning"] = json!({ "effort": plan.effort().unwrap_or("none") }),
         StringThinking => head["thinking"] = plan.effort().unwrap_or("none").into(),
+        Zai if on => head["thinking"] = json!({ "type": "enabled", "clear_thinking": false }),
         Deepseek | Zai => head["thinking"] = switch,
         Together => head["reasoning"] = json!({ "enabled": on }),
         Qwen => head["enable_thinking"] = on.into(),

@@ -193,6 +193,12 @@ impl<'a> Plan<'a> {
         mapped.or(self.thinks().then_some(self.level.into())).filter(|_| self.model.reasoning)
     }
 
+    /// The same where the API has no `minimal`, unless the model's map says that this model has.
+    pub fn portable_effort(&self) -> Option<&'a str> {
+        let unmapped = self.level == ThinkingLevel::Minimal && !self.model.thinking_level_map.contains_key(&self.level);
+        if unmapped { Some("low") } else { self.effort() }
+    }
+
     pub fn system(&self) -> Option<&'a str> {
         Some(&*self.request.system).filter(|text| !text.trim_start().is_empty())
     }
