@@ -155,7 +155,7 @@ impl App {
 
     pub(super) fn remember(&mut self, prompt: &str) {
         if let Err(error) = self.history.add(prompt) {
-            self.transcript.notice(Level::Warning, format!("Prompts are kept for this run only: {error}"));
+            self.notice(Level::Warning, format!("Prompts are kept for this run only: {error}"));
         }
     }
 }

@@ -12,9 +12,9 @@ impl App {
         self.status.event(&event);
         match event {
             Event::Ui(request) => self.request(request),
-            Event::ExtensionError { extension_path, event, error } => {
-                let error = self.env.agent.config().dirs.shorten_within(&error);
-                self.transcript.notice(Level::Error, format!("{} failed in {event}: {error}", extension_path.name()));
+            // A failure to load is pinned instead.
+            Event::ExtensionError { extension_path, event, error } if event != "load" => {
+                self.notice(Level::Error, format!("{} failed in {event}: {error}", extension_path.name()));
             }
             Event::QueueUpdate { steering, follow_up } => {
                 let steering = steering.into_iter().map(|text| ("steer", text));

@@ -45,8 +45,9 @@ impl App {
             Err(_) if !self.outbox.is_open() => {}
             Err(error) => warnings.push(format!("{error:#}")),
         }
-        for warning in warnings.iter().filter(|warning| !self.files.warnings.contains(warning)) {
-            self.transcript.notice(Level::Warning, warning.clone());
+        let known = std::mem::take(&mut self.files.warnings);
+        for warning in warnings.iter().filter(|warning| !known.contains(warning)) {
+            self.notice(Level::Warning, warning.clone());
         }
         self.footer.branch = head(&config).and_then(|head| branch(&head));
         (self.files.config, self.files.warnings) = (Some(config), warnings);

@@ -71,6 +71,14 @@ impl App {
     }
 
     fn mouse(&mut self, mouse: MouseEvent, press: &Press) {
+        if let Some(mouse) = layers::within(mouse, self.menu_area)
+            && self.menu.press(&Press { input: &Input::Mouse(mouse), ..*press })
+        {
+            if matches!(mouse.kind, MouseEventKind::Down(_)) {
+                self.menu.accept(&mut self.editor, &self.env);
+            }
+            return;
+        }
         match layers::within(mouse, self.editor_area) {
             Some(MouseEvent { kind: MouseEventKind::Down(MouseButton::Left), column, row, .. }) => {
                 self.editor.click(column.into(), row.into());

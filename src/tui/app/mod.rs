@@ -77,8 +77,9 @@ pub struct App {
     slots: slots::Slots,
     status: status::Status,
     footer: footer::Footer,
-    /// Where the editor was last drawn.
+    /// Where the editor and the menu were last drawn.
     editor_area: Rect,
+    menu_area: Rect,
 
     outbox: submit::Outbox,
     questions: questions::Questions,
@@ -120,6 +121,7 @@ impl App {
             status: Default::default(),
             footer: Default::default(),
             editor_area: Rect::ZERO,
+            menu_area: Rect::ZERO,
             outbox: Default::default(),
             questions: Default::default(),
             queued: Vec::new(),
@@ -190,8 +192,14 @@ impl App {
 
     fn show_error(&mut self, result: Result<()>) {
         if let Err(error) = result {
-            self.transcript.notice(Level::Error, format!("{error:#}"));
+            self.notice(Level::Error, format!("{error:#}"));
         }
+    }
+
+    /// The paths in a warning or an error are made short.
+    fn notice(&mut self, level: Level, text: String) {
+        let text = if level == Level::Info { text } else { self.env.agent.config().dirs.shorten_within(&text) };
+        self.transcript.notice(level, text);
     }
 
     /// When the loop must wake by itself. At rest that is never.
@@ -200,7 +208,7 @@ impl App {
     }
 
     fn redraw(&mut self) {
-        self.redraw_at(self.last_frame + if self.status.is_working() { STREAMING_FRAME } else { FRAME });
+        self.redraw_at(self.last_frame + if self.status.is_running() { STREAMING_FRAME } else { FRAME });
     }
 
     fn redraw_now(&mut self) {

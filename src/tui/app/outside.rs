@@ -122,7 +122,7 @@ impl App {
             tokio::select! {
                 biased;
                 Some(event) = self.events.recv() => match event {
-                    Event::Ui(Request::Notify { level, text }) => self.transcript.notice(level, text),
+                    Event::Ui(Request::Notify { level, text }) => self.notice(level, text),
                     // Scripts are going, and what they drew is to stay.
                     Event::Changed => {}
                     event => self.transcript.event(&event),
@@ -132,7 +132,7 @@ impl App {
         }
         while let Some(event) = self.events.try_recv() {
             if let Event::Ui(Request::Notify { level, text }) = event {
-                self.transcript.notice(level, text);
+                self.notice(level, text);
             }
         }
         self.leave_terminal();

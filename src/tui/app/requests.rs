@@ -33,7 +33,7 @@ impl App {
 
     pub(super) fn request(&mut self, request: Request) {
         match request {
-            Request::Notify { text, level } => self.transcript.notice(level, text),
+            Request::Notify { text, level } => self.notice(level, text),
             Request::Dialog { dialog, timeout_ms, reply } => {
                 let deadline = timeout_ms.and_then(|ms| Instant::now().checked_add(Duration::from_millis(ms)));
                 self.ask(questions::dialog(self.env.ui.clone(), dialog, deadline, reply), |_| {});

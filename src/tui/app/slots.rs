@@ -13,7 +13,7 @@ use crate::{
 
 /// The most rows of one widget or footer, and of one script's error.
 const WIDGET_ROWS: usize = 12;
-const PIN_ROWS: usize = 3;
+const PIN_ROWS: usize = 4;
 
 #[derive(Default)]
 pub struct Slots {

@@ -10,6 +10,7 @@ use crate::{
     ui::{Color, Level, Line, Role, Slot, Span},
 };
 
+const LOGO: [&str; 2] = ["▀█▀▀█▀", " █  █▄"];
 /// The width of the column of headings, and the most rows beside one.
 const HEADING: usize = 9;
 const LIST_ROWS: usize = 2;
@@ -67,9 +68,12 @@ impl App {
         if config.settings.quiet_startup == QuietStartup::All(true) {
             return Vec::new();
         }
-        let name = Span { bold: true, ..span("pi", Role::Accent) };
-        let mut lines = vec![Line(vec![name, span(concat!(" ", env!("CARGO_PKG_VERSION")), Role::Dim)])];
-        lines.push(self.key_hints(width));
+        let name = Span { bold: true, ..span("pi", Role::Text) };
+        let version = span(concat!(" ", env!("CARGO_PKG_VERSION")), Role::Dim);
+        let mut lines = vec![Line(vec![name, version]), self.key_hints(width.saturating_sub(HEADING))];
+        for (line, logo) in lines.iter_mut().zip(LOGO) {
+            line.0.insert(0, span(&format!("{logo:HEADING$}"), Role::Accent));
+        }
         if config.settings.quiet_startup == QuietStartup::Header || !agent.is_ready() {
             return lines;
         }

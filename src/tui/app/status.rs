@@ -101,6 +101,10 @@ impl Status {
         self.job().is_some_and(|job| job.since >= moment)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.run.is_some()
+    }
+
     pub fn is_working(&self) -> bool {
         self.run.is_some() || self.compaction.is_some() || self.job().is_some()
     }

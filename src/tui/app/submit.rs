@@ -121,7 +121,8 @@ impl App {
     fn ask_about_unknown(&mut self, name: &str, input: Input, images: Vec<PathBuf>) {
         let others = self.env.agent.commands();
         let known = screens::commands().map(|it| it.name).chain(others.iter().map(|it| it.name.as_str()));
-        let hint = nearest(name, known).map(|near| format!(" Did you mean /{near}?")).unwrap_or_default();
+        let near = nearest(name, known).filter(|near| strsim::osa_distance(name, near) <= 2);
+        let hint = near.map(|near| format!(" Did you mean /{near}?")).unwrap_or_default();
         let (ui, title) = (self.env.ui.clone(), format!("Unknown command\nThere is no /{name}.{hint}"));
         self.outbox.sending = true;
         let choice = async move { ui.select(&title, &["Go back to it", "Send it as a message"]).await };
@@ -151,7 +152,7 @@ impl App {
         self.outbox.sending = false;
         self.catch_up();
         if let Err(error) = result {
-            error.into_iter().for_each(|error| self.transcript.notice(Level::Error, format!("{error:#}")));
+            error.into_iter().for_each(|error| self.notice(Level::Error, format!("{error:#}")));
             let later = self.empty_outbox();
             self.restore([text].into_iter().chain(later).collect());
         }

@@ -170,8 +170,9 @@ impl App {
         let rows = rows.max(1).min(over.height.saturating_sub(1));
         let mut page = Page::new(&self.theme, &self.keys, over.width.saturating_sub(1).into(), rows.into());
         self.menu.draw(&mut page);
-        if page.rows() > 0 {
-            let area = take_bottom(&mut over, page.rows());
+        let area = take_bottom(&mut over, page.rows());
+        self.menu_area = area;
+        if area.height > 0 {
             let top = take_bottom(&mut over, 1);
             Clear.render(area.union(top), cells);
             let (hint, corner) = (page.span(&page.title, Role::Dim), page.span(&page.corner, Role::Dim));

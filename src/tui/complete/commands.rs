@@ -11,9 +11,8 @@ use crate::{
 };
 
 fn item(name: &str, hint: &str, help: &str, source: &str) -> Item {
-    let help = one_line(help);
-    let detail = if hint.is_empty() { help } else { format!("{hint}  {help}") };
-    let row = Row::new(name).detail(detail).note(source);
+    let note = [hint, source].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
+    let row = Row::new(name).detail(one_line(help)).note(note);
     Item { row, text: format!("/{name} "), unfinished: hint.starts_with('<') }
 }
 

@@ -152,9 +152,13 @@ impl Menu {
         }
     }
 
-    /// An argument is run as it was typed, unless another was pointed at.
+    /// An argument, or a folder that Tab gave, is sent as it stands unless a row was pointed at.
     pub fn takes_enter(&self) -> bool {
-        self.query.as_ref().is_some_and(|query| self.moved || !matches!(query.kind, Kind::Argument(_)))
+        self.query.as_ref().is_some_and(|query| match query.kind {
+            Kind::Argument(_) => self.moved,
+            Kind::Path => self.moved || !query.word.ends_with('/'),
+            _ => true,
+        })
     }
 
     /// Takes the chosen row, if Enter does. True if the line is then to be sent.
@@ -170,7 +174,7 @@ impl Menu {
         self.items.get(self.list.selected).filter(|_| !self.stale)
     }
 
-    fn accept(&mut self, editor: &mut Editor, env: &Env) {
+    pub fn accept(&mut self, editor: &mut Editor, env: &Env) {
         let (Some(query), Some(item)) = (&self.query, self.chosen()) else { return };
         editor.complete(query.typed, &item.text);
         if item.unfinished || query.kind == Kind::Command {

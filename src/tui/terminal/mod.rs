@@ -21,7 +21,7 @@ use ratatui::{
     buffer::Buffer,
     layout::{Position, Rect},
 };
-use rustix::termios::{self, OptionalActions, Termios};
+use rustix::{event::{PollFd, PollFlags, poll}, io::Errno, termios::{self, OptionalActions, Termios}};
 use tokio::sync::mpsc;
 
 use super::text::clean;
@@ -191,8 +191,15 @@ fn restore(cooked: &Mutex<Option<Termios>>) {
     _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &cooked);
 }
 
-pub fn write(bytes: &[u8]) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(bytes)?;
-    stdout.flush()
+/// Waits for room even if another program left the terminal non-blocking.
+pub fn write(mut bytes: &[u8]) -> io::Result<()> {
+    let stdout = io::stdout();
+    while !bytes.is_empty() {
+        match rustix::io::write(&stdout, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::AGAIN | Errno::INTR) => _ = poll(&mut [PollFd::new(&stdout, PollFlags::OUT)], None),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
 }
