@@ -119,8 +119,8 @@ impl App {
     }
 
     fn ask_about_unknown(&mut self, name: &str, input: Input, images: Vec<PathBuf>) {
-        let others = self.env.agent.commands();
-        let known = screens::commands().map(|it| it.name).chain(others.iter().map(|it| it.name.as_str()));
+        let all = screens::listing(&self.env);
+        let known = all.iter().map(|command| command.name.as_str());
         let near = nearest(name, known).filter(|near| strsim::osa_distance(name, near) <= 2);
         let hint = near.map(|near| format!(" Did you mean /{near}?")).unwrap_or_default();
         let (ui, title) = (self.env.ui.clone(), format!("Unknown command\nThere is no /{name}.{hint}"));

@@ -90,6 +90,9 @@ impl App {
         self.slots.draw_widgets(&mut above, false);
         above.paint(take_bottom(&mut rest, above.rows()), cells);
 
+        // A blank row parts the conversation from all this.
+        let gap = rest.height > 2 * TRANSCRIPT_ROWS;
+        take_bottom(&mut rest, gap.into());
         let drawn = self.transcript.draw(rest, cells, &self.theme, &self.keys);
         if panel.is_none() {
             self.draw_menu(config.settings.autocomplete_max_visible, over, cells);
@@ -108,7 +111,9 @@ impl App {
             _ => (self.theme.thinking(self.footer.thinking), ""),
         };
         let remark = self.status.remark().map_or("", |(remark, _)| remark);
-        let top = rule(self.status.line(&page), page.span(remark, Role::Accent).into(), style, rest.width.into());
+        // Under an overlay the spinner would stand still, and Esc would not do what it says.
+        let status = if self.layers.top().is_none() { self.status.line(&page) } else { Line::default() };
+        let top = rule(status, page.span(remark, Role::Accent).into(), style, rest.width.into());
         let corner = page.span(hidden.to_string(), Role::Muted).into();
         let bottom = rule(Span::styled(mode, style).into(), corner, style, rest.width.into());
         self.editor_area = between(&top, page.rows(), &bottom, rest, cells).inner(Margin::new(padding, 0));

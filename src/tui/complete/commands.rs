@@ -2,7 +2,7 @@
 
 use super::{Item, scripts};
 use crate::{
-    chat::Owner,
+    agent::CommandInfo,
     session::one_line,
     tui::{
         kit::{Row, fuzzy},
@@ -10,26 +10,14 @@ use crate::{
     },
 };
 
-fn item(name: &str, hint: &str, help: &str, source: &str) -> Item {
-    let note = [hint, source].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
-    let row = Row::new(name).detail(one_line(help)).note(note);
-    Item { row, text: format!("/{name} "), unfinished: hint.starts_with('<') }
-}
-
 pub fn names(word: &str, env: &Env) -> Vec<Item> {
-    let registry = env.agent.registry();
-    let ours = screens::commands().filter(|command| registry.command(command.name).is_none());
-    let mut items: Vec<_> = ours.map(|command| item(command.name, command.hint, command.help, "")).collect();
-    for other in env.agent.commands() {
-        let source = match other.source {
-            "extension" => format!("{} script", Owner::file(&other.path).name()),
-            _ if screens::find(&other.name).is_some() => continue,
-            source => source.into(),
-        };
-        let [hint, help] = [other.hint, other.description].map(Option::unwrap_or_default);
-        items.push(item(&other.name, &hint, &help, &source));
-    }
-    narrow(word, items)
+    let item = |CommandInfo { name, description, hint, source, .. }| {
+        let hint = hint.unwrap_or_default();
+        let note = [hint.as_str(), source].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
+        let row = Row::new(&name).detail(one_line(&description.unwrap_or_default())).note(note);
+        Item { row, text: format!("/{name} "), unfinished: hint.starts_with('<') }
+    };
+    narrow(word, screens::listing(env).into_iter().map(item).collect())
 }
 
 pub async fn arguments(name: String, word: String, env: Env) -> Vec<Item> {

@@ -8,13 +8,12 @@ use std::{
     collections::BinaryHeap,
     path::{Path, PathBuf},
     sync::Arc,
-    thread,
 };
 
 use futures_util::{StreamExt, stream};
 use ignore::WalkBuilder;
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Found, Item, MOST, Source, paths};
 use crate::tui::kit::{Row, fuzzy::Fuzzy};
@@ -35,7 +34,8 @@ struct Listing {
 pub struct Index {
     root: PathBuf,
     listing: watch::Sender<Listing>,
-    walk: Option<thread::JoinHandle<()>>,
+    /// Ends the walk when it is dropped.
+    walk: Option<DropGuard>,
 }
 
 impl Index {
@@ -44,9 +44,10 @@ impl Index {
         if self.root != root {
             *self = Self { root: root.into(), ..Self::default() };
         }
-        if self.walk.as_ref().is_none_or(|walk| afresh && walk.is_finished()) {
-            let (root, listing) = (self.root.clone(), self.listing.clone());
-            self.walk = thread::Builder::new().name("files".into()).spawn(move || walk(&root, &listing)).ok();
+        if self.walk.is_none() || afresh && self.listing.borrow().is_whole {
+            let (root, listing, cancel) = (self.root.clone(), self.listing.clone(), CancellationToken::new());
+            self.walk = Some(cancel.clone().drop_guard());
+            tokio::task::spawn_blocking(move || walk(&root, &listing, &cancel));
         }
         let mut changes = self.listing.subscribe();
         if !changes.borrow().chunks.is_empty() {
@@ -64,7 +65,7 @@ impl Index {
     }
 }
 
-fn walk(root: &Path, shared: &watch::Sender<Listing>) {
+fn walk(root: &Path, shared: &watch::Sender<Listing>, cancel: &CancellationToken) {
     let is_first = !shared.borrow().is_whole;
     let entries = |deepest| {
         let mut walk = WalkBuilder::new(root);
@@ -76,6 +77,9 @@ fn walk(root: &Path, shared: &watch::Sender<Listing>) {
     for entry in shallow.chain(entries(None).filter(|entry| entry.depth() > SHALLOW)).take(MOST_PATHS) {
         let is_shallow = entry.depth() <= SHALLOW;
         if std::mem::replace(&mut was_shallow, is_shallow) != is_shallow || chunk.len() > CHUNK_BYTES {
+            if cancel.is_cancelled() {
+                return;
+            }
             listing.chunks.push(std::mem::take(&mut chunk).into());
             if is_first {
                 shared.send_replace(listing.clone());
@@ -88,7 +92,10 @@ fn walk(root: &Path, shared: &watch::Sender<Listing>) {
         }
     }
     listing.chunks.push(chunk.into());
-    shared.send_replace(Listing { is_whole: true, ..listing });
+    // Looked at under the lock, so that this list cannot replace that of a later walk.
+    shared.send_if_modified(|shared| {
+        (!cancel.is_cancelled()).then(|| *shared = Listing { is_whole: true, ..listing }).is_some()
+    });
 }
 
 /// A match in the name counts twice. Of equals, the nearer comes first.

@@ -2,7 +2,7 @@
 
 mod actions;
 
-use std::{fmt::Write, path::PathBuf, str::FromStr};
+use std::{path::PathBuf, str::FromStr};
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -14,7 +14,7 @@ use crate::{
     ui::{Chord, Key},
 };
 use actions::ACTIONS;
-pub use actions::Action;
+pub use actions::{Action, Spec};
 
 impl Action {
     fn all() -> impl Iterator<Item = Self> {
@@ -122,18 +122,9 @@ impl Keymap {
         label.unwrap_or_default().replace("escape", "esc")
     }
 
-    /// Every action with its keys, as Markdown tables under headings.
-    pub fn markdown(&self) -> String {
-        let mut text = String::new();
-        for group in ACTIONS.chunk_by(|a, b| a.group == b.group) {
-            _ = writeln!(text, "### {}\n\n| Keys | Does | Action |\n|---|---|---|", group[0].group);
-            for spec in group {
-                let keys: Vec<_> = self.0[spec.action as usize].iter().map(|chord| format!("`{chord}`")).collect();
-                _ = writeln!(text, "| {} | {} | {} |", keys.join(" ").replace('|', "\\|"), spec.help, spec.name);
-            }
-            text.push('\n');
-        }
-        text
+    /// Every action with its keys.
+    pub fn bindings(&self) -> impl Iterator<Item = (&'static Spec, &[Chord])> {
+        ACTIONS.iter().zip(self.0.iter().map(Vec::as_slice))
     }
 }
 

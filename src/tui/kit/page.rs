@@ -74,7 +74,7 @@ impl<'a> Page<'a> {
         let mut rows = vec![Line::default()];
         for (action, what) in hints {
             let key = self.keys.label(*action);
-            let Some(row) = rows.last_mut().filter(|_| !key.is_empty()) else { continue };
+            let Some(row) = rows.last_mut().filter(|_| !key.is_empty() && !what.is_empty()) else { continue };
             let hint = [self.span(key, Role::Muted), self.span(format!(" {what}"), Role::Dim)];
             if row.spans.is_empty() {
                 row.spans.extend(hint);

@@ -1,6 +1,6 @@
 //! A list to choose from, narrowed by typing.
 
-use super::{Action, Editor, List, Page, Press, Row, Screen, fuzzy};
+use super::{Action, Editor, List, Page, Placement, Press, Row, Screen, fuzzy};
 use crate::{tui::text, ui::Role};
 
 const ROWS: usize = 12;
@@ -31,6 +31,7 @@ pub struct Picker {
     invites_search: bool,
     actions: Vec<(Action, &'static str)>,
     report_moves: bool,
+    placement: Placement,
 }
 
 impl Picker {
@@ -47,6 +48,7 @@ impl Picker {
             invites_search: true,
             actions: Vec::new(),
             report_moves: false,
+            placement: Placement::Panel,
         };
         picker.set_rows(rows);
         picker
@@ -68,7 +70,7 @@ impl Picker {
         self
     }
 
-    /// Adds a key with its hint. Given `Confirm` or `Cancel`, it only words their hint.
+    /// Adds a key with its hint. Given `Confirm` or `Cancel`, it only words their hint; no words hide it.
     pub fn action(mut self, action: Action, hint: &'static str) -> Self {
         self.actions.push((action, hint));
         self
@@ -76,6 +78,11 @@ impl Picker {
 
     pub fn report_moves(self) -> Self {
         Self { report_moves: true, ..self }
+    }
+
+    /// Takes the whole terminal.
+    pub fn full(self) -> Self {
+        Self { placement: Placement::Full, ..self }
     }
 
     pub fn at(mut self, row: usize) -> Self {
@@ -143,6 +150,10 @@ impl Screen for Picker {
         self.selected().filter(|now| self.report_moves && Some(*now) != before).map(Pick::Moved)
     }
 
+    fn placement(&self) -> Placement {
+        self.placement
+    }
+
     fn draw(&mut self, page: &mut Page) {
         page.title.clone_from(&self.title);
         let usual = [(Action::Confirm, "choose"), (Action::Cancel, "cancel")];
@@ -168,7 +179,8 @@ impl Screen for Picker {
         let about =
             if self.rows.iter().any(|row| !row.about.is_empty()) && page.room() > 6 { ABOUT_ROWS + 1 } else { 0 };
         // The height is that of all rows, so that the search line holds still while they are narrowed.
-        let rows = self.rows.len().min(ROWS.max(page.height / 2)).min(page.room() - about).max(1);
+        let most = if self.placement == Placement::Full { usize::MAX } else { ROWS.max(page.height / 2) };
+        let rows = self.rows.len().min(most).min(page.room() - about).max(1);
         let end = page.next_row() + rows;
         self.list.draw(page, self.matches.len(), rows, |page, at| self.rows[self.matches[at]].line(page, self.column));
         if self.matches.is_empty() {

@@ -1,14 +1,16 @@
 //! The commands that concern the interface itself.
 
-use std::fmt::Write;
-
 use anyhow::Result;
 use tokio::sync::oneshot;
 
-use super::{Command, Env};
+use super::{Command, Env, listing};
 use crate::{
+    agent::CommandInfo,
     session::one_line,
-    tui::kit::{Action, Pager},
+    tui::{
+        keys::Keymap,
+        kit::{Action, Picker, Row},
+    },
     ui::Request,
 };
 
@@ -46,42 +48,43 @@ async fn quit(env: Env) -> Result<()> {
 }
 
 async fn help(env: Env) -> Result<()> {
-    let usage = |name: &str, hint: &str| format!("/{name} {hint}").trim_end().to_owned();
-    let typed = [
+    let marks = [
         ("@", "Search for a file, and put its path in the prompt"),
-        ("!command", "Run a command; the model gets its output with your next prompt"),
-        ("!!command", "Run a command, and keep it from the model"),
+        ("!", "Run a command; the model gets its output with your next prompt"),
+        ("!!", "Run a command, and keep it from the model"),
     ];
-    let mut text = table("In the prompt", "Type", typed.map(|(what, help)| (what.into(), help.into())));
-    text += &table("Commands", "Command", super::commands().map(|it| (usage(it.name, it.hint), it.help.into())));
-    let others = env.agent.commands();
-    for (source, heading) in [("extension", "From scripts"), ("prompt", "Templates"), ("skill", "Skills")] {
-        let rows = others.iter().filter(|it| it.source == source).map(|it| {
-            (usage(&it.name, it.hint.as_deref().unwrap_or_default()), it.description.clone().unwrap_or_default())
-        });
-        text += &table(heading, "Command", rows);
+    let mut rows: Vec<_> = marks.map(|(mark, help)| Row::new(mark).detail(help).about(help)).into();
+    for CommandInfo { name, description, hint, source, path } in listing(&env) {
+        let (help, hint) = (one_line(&description.unwrap_or_default()), hint.unwrap_or_default());
+        let from = env.agent.config().dirs.shorten(&path);
+        let about = format!("/{name} {hint}{}\n{help}", if from.is_empty() { from } else { format!(" (from {from})") });
+        rows.push(Row::new(format!("/{name}")).detail(help).note(source).about(about));
     }
-    env.ui.show(Pager::new("Commands", text).markdown()).await;
+    let picker = Picker::new("Commands", rows.clone()).action(Action::Confirm, "put it in the editor");
+    if let Some(Row { label, .. }) =
+        env.ui.pick(picker.action(Action::Cancel, "close").full()).await.map(|at| &rows[at])
+    {
+        env.ui.request(Request::InsertText(format!("{label}{}", if label.starts_with('/') { " " } else { "" })));
+    }
     Ok(())
 }
 
 async fn hotkeys(env: Env) -> Result<()> {
-    let registry = env.agent.registry();
-    let shortcuts = registry.shortcuts().iter();
-    let shortcuts =
-        shortcuts.map(|it| (it.chord.to_string(), it.description.clone().unwrap_or(it.owner.name().into())));
-    let text = format!("{}{}", table("From scripts", "Keys", shortcuts), env.ui.keys().await.markdown());
-    env.ui.show(Pager::new("Keys", text).markdown()).await;
+    let (keys, registry, config) = (env.ui.keys().await, env.agent.registry(), env.agent.config());
+    let file = config.dirs.shorten(&Keymap::files(&config)[1]);
+    let scripts = registry.shortcuts().iter().map(|it| {
+        let row = Row::new(it.chord.to_string()).detail(one_line(it.description.as_deref().unwrap_or_default()));
+        row.note(it.owner.name()).about(format!("A shortcut of {}", config.dirs.shorten_within(it.owner.as_str())))
+    });
+    let ours = keys.bindings().map(|(spec, chords)| {
+        let chords: Vec<_> = chords.iter().map(ToString::to_string).collect();
+        let first = chords.first().map_or("no key", String::as_str);
+        let also = chords.get(1..).filter(|others| !others.is_empty()).map(|it| format!(". Also {}", it.join(", ")));
+        let about = format!("{}{}\nSet \"{}\" in {file}", spec.help, also.unwrap_or_default(), spec.name);
+        let place = spec.group.trim_start_matches("In ").split([',', ' ']).next().unwrap_or_default();
+        Row::new(first).detail(spec.help).note(place).about(about)
+    });
+    let picker = Picker::new("Keys", scripts.chain(ours).collect()).action(Action::Confirm, "");
+    env.ui.pick(picker.action(Action::Cancel, "close").full()).await;
     Ok(())
-}
-
-/// Markdown for things to type and what they do; nothing if there are none. The words stay as they are written.
-fn table(heading: &str, column: &str, rows: impl IntoIterator<Item = (String, String)>) -> String {
-    let mut body = String::new();
-    for (typed, help) in rows {
-        let literal = |char: char| char.is_ascii_punctuation().then_some('\\').into_iter().chain([char]);
-        let help: String = one_line(&help).chars().flat_map(literal).collect();
-        _ = writeln!(body, "| `` {} `` | {help} |", one_line(&typed).replace('|', "\\|"));
-    }
-    if body.is_empty() { body } else { format!("### {heading}\n\n| {column} | Does |\n|---|---|\n{body}\n") }
 }

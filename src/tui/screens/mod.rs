@@ -19,7 +19,10 @@ pub use login::offer_local;
 pub use trust::ask as ask_for_trust;
 
 use super::kit::{Row, Ui};
-use crate::{agent::Agent, script::Host};
+use crate::{
+    agent::{Agent, CommandInfo},
+    script::Host,
+};
 
 /// What a command works with.
 #[derive(Clone)]
@@ -75,8 +78,26 @@ const GROUPS: &[&[Command]] = &[
     general::COMMANDS,
 ];
 
-pub fn commands() -> impl Iterator<Item = &'static Command> {
+fn commands() -> impl Iterator<Item = &'static Command> {
     GROUPS.iter().copied().flatten()
+}
+
+/// All that `/name` can run: ours, whose source is empty, then scripts' commands, templates and skills. A script's
+/// command takes the place of ours, and a template does not.
+pub fn listing(env: &Env) -> Vec<CommandInfo> {
+    let registry = env.agent.registry();
+    let ours = commands().filter(|command| registry.command(command.name).is_none()).map(|command| CommandInfo {
+        name: command.name.into(),
+        description: Some(command.help.into()),
+        hint: Some(command.hint.into()),
+        source: "",
+        path: Default::default(),
+    });
+    let others = env.agent.commands().into_iter().filter_map(|other| match other.source {
+        "extension" => Some(CommandInfo { source: "script", ..other }),
+        _ => find(&other.name).is_none().then_some(other),
+    });
+    ours.chain(others).collect()
 }
 
 pub fn find(name: &str) -> Option<&'static Command> {

@@ -17,9 +17,9 @@ pub const COMMANDS: &[Command] = &[Command::new("trust", "", "Decide whether thi
 
 /// Each answer, whether it trusts, and whether it is saved.
 const ANSWERS: [(&str, bool, bool); 4] = [
-    ("Trust", true, true),
+    ("Trust from now on", true, true),
     ("Trust for this run", true, false),
-    ("Do not trust", false, true),
+    ("Do not trust, and do not ask again", false, true),
     ("Do not trust in this run", false, false),
 ];
 /// The most names listed for one folder.
@@ -27,7 +27,7 @@ const NAMES: usize = 8;
 
 pub async fn ask(env: Env) {
     let config = env.agent.config();
-    let rows = ANSWERS.map(|(answer, _, saved)| Row::new(answer).detail(if saved { "and remember it" } else { "" }));
+    let rows = ANSWERS.map(|(answer, ..)| Row::new(answer));
     let picker = Picker::new("Trust this project?", rows.into()).message(situation(&config)).without_search();
     match env.ui.pick(picker).await.map(|at| ANSWERS[at]) {
         Some((_, trusted, save)) => {

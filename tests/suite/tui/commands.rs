@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{ready, wait_editor};
-use crate::support::{Sandbox, assert_has, assert_lacks, say, terminal::key, terminal::Terminal, until};
+use crate::support::{Sandbox, assert_has, assert_lacks, say, terminal::Terminal, terminal::key, until};
 
 #[test]
 fn a_setting_holds_at_once_and_is_saved_beside_the_users_comments() {
@@ -21,8 +21,7 @@ fn every_value_that_settings_offers_is_valid() {
     let sandbox = Sandbox::new();
     let mut terminal = ready(&sandbox, &[]);
     terminal.submit("/settings").press(format!("{}\r\r\r\r\r\r\r", key::DOWN).repeat(25));
-    terminal.wait_for("26/26");
-    wait_editor(terminal.press(key::ESC).press(key::ctrl('u')).press("!"), &format!("{:3}!", ""));
+    terminal.press(key::ESC).press("the end").wait_for("the end");
     assert_has(sandbox.read(sandbox.agent.join("settings.toml")), "defaultProjectTrust");
 }
 
@@ -83,7 +82,7 @@ fn keys_apply_on_save_and_a_wrong_name_is_reported() {
     sandbox.put_agent("keybindings.toml", "'app.exit' = 'ctrl+q'\n'app.exti' = 'f1'");
     terminal.wait_for("app.exti");
     terminal.submit("/hotkeys").wait_for("── Keys");
-    terminal.wait_for("ctrl+q");
+    terminal.press("quit").wait_for("→ ctrl+q");
     wait_editor(terminal.press(key::ESC).press(key::ctrl('d')).press("alive"), "alive");
     assert_eq!(terminal.press(key::ctrl('u')).press(key::ctrl('q')).wait_exit(), 0);
 }
@@ -105,7 +104,8 @@ fn help_lists_our_commands_and_those_of_others() {
     sandbox.put_agent("skills/zz/SKILL.md", "---\nname: zz\ndescription: One | *two*\n---\nx");
     let mut terminal = ready(&sandbox, &[]);
     terminal.submit("/help").wait_for("/model");
-    assert_has(terminal.press("\x1b[F").wait_for("/skill:zz"), "One | *two*");
+    assert_has(terminal.press("zz").wait_for("→ /skill:zz"), "One | *two*");
+    wait_editor(terminal.press(key::ENTER), "/skill:zz");
 }
 
 fn project_with_a_prompt() -> Sandbox {

@@ -57,7 +57,7 @@ fn tab_completes_a_path_and_offers_a_choice_where_there_is_one() {
     wait_editor(terminal.press(key::DOWN).press(key::ENTER), "!cat src/mod.rs src/mod.rs");
     wait_editor(terminal.press("@~/no\t"), "!cat src/mod.rs src/mod.rs ~/notes.txt");
     terminal.press(key::ctrl('u')).press("!echo s\t").wait_for("main.rs");
-    terminal.press(key::ENTER).wait_for("$ echo src/\n");
+    terminal.press(key::ENTER).wait_for("│ src/\n");
     terminal.press("src/\t").wait_for("→ main.rs");
     wait_editor(terminal.press("\x1b[<0;5;19M"), "src/mod.rs");
 }

@@ -56,7 +56,8 @@ fn each_kind_of_dialog_gives_its_answer() {
         end)"#,
     );
     terminal.submit("/quiz");
-    let steps = [("Which?", "\x1b[B\r"), ("for good", "n\r"), ("a hint", "Al\r"), ("Notes?", "\ntwo\r"), ("More?", key::ESC)];
+    let steps =
+        [("Which?", "\x1b[B\r"), ("for good", "n\r"), ("a hint", "Al\r"), ("Notes?", "\ntwo\r"), ("More?", key::ESC)];
     for (question, keys) in steps {
         terminal.wait_for(question);
         terminal.press(keys);
@@ -141,4 +142,15 @@ fn an_overlay_draws_pixels_and_gets_keys_and_clicks_but_never_ctrl_c() {
     terminal.press(key::ESC).wait_for("key escape");
     terminal.press("\x1b[<0;33;12M").wait_for("mouse 3");
     assert_lacks(terminal.press(key::ctrl('c')).wait_for("over"), "Paint");
+}
+
+#[test]
+fn a_question_waits_for_a_pause_in_typing_and_leaves_the_draft_alone() {
+    let (_sandbox, mut terminal) = with_script(
+        r#"pi.ui.on_key(function(event)
+          if event.text == "?" then pi.after(0, function() pi.ui.confirm("Sure?") end) end
+        end)"#,
+    );
+    terminal.press(format!("?{}", "y".repeat(60))).wait_for("Sure?");
+    wait_editor(terminal.press(key::ESC), &format!("?{}", "y".repeat(60)));
 }
