@@ -43,5 +43,6 @@ pub use self::{
         Assistant, BashExecution, BranchSummary, CompactionSummary, Content, Cost, Custom, Delta, Image, Message,
         StopReason, System, ThinkingLevel, ToolCall, ToolOutput, ToolResult, ToolSpec, Usage, User,
     },
+    cli::command_line,
     embed::{Agent, Event, Job, Model, Options, Request, Run, Tool},
 };

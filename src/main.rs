@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    pi_lua::cli::main()
+    pi_lua::command_line()
 }

@@ -20,11 +20,12 @@ impl Agent {
     /// Starts in the background. Input may be given at once; only the first request waits for `loader`.
     pub fn start(&self, loader: Option<Arc<dyn Loader>>) {
         *self.world.loader.lock() = loader;
-        let agent = self.clone();
+        // Subscribed first, so that a file saved during start-up counts as changed.
+        let (agent, files) = (self.clone(), self.watcher().map(|watcher| watcher.subscribe()));
         self.world.runtime.spawn(async move {
             agent.start_up().await;
-            if let Some(watcher) = agent.watcher() {
-                agent.follow_files(watcher.subscribe()).await;
+            if let Some(files) = files {
+                agent.follow_files(files).await;
             }
         });
     }

@@ -28,6 +28,7 @@ pub enum Content {
     Unknown,
 }
 
+/// A PNG, JPEG, GIF or WebP image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
@@ -36,6 +37,7 @@ pub struct Image {
     pub mime_type: String,
 }
 
+/// A model's request to run a tool.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolCall {

@@ -47,6 +47,7 @@ pub struct System {
     pub timestamp: i64,
 }
 
+/// What the user said.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct User {
@@ -55,6 +56,7 @@ pub struct User {
     pub timestamp: i64,
 }
 
+/// A model's answer, with its cost and how it ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Assistant {
@@ -67,6 +69,7 @@ pub struct Assistant {
     pub stop_reason: StopReason,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_message: Option<String>,
+    /// The vendor's own word for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw_stop_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +79,7 @@ pub struct Assistant {
     pub timestamp: i64,
 }
 
+/// Why an answer ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum StopReason {
@@ -83,6 +87,7 @@ pub enum StopReason {
     Pending,
     #[default]
     Stop,
+    /// The limit on output tokens cut it off.
     Length,
     ToolUse,
     Aborted,
@@ -90,6 +95,7 @@ pub enum StopReason {
     Error,
 }
 
+/// What a [`ToolCall`] gave back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ToolResult {
@@ -140,6 +146,7 @@ pub struct Custom {
     pub timestamp: i64,
 }
 
+/// What happened on a branch of the session that was left.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BranchSummary {
@@ -148,6 +155,7 @@ pub struct BranchSummary {
     pub timestamp: i64,
 }
 
+/// It stands in for the messages that a compaction took out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CompactionSummary {
@@ -157,6 +165,7 @@ pub struct CompactionSummary {
 }
 
 impl Assistant {
+    /// The calls that it asks for, in order.
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.content.iter().filter_map(|block| match block {
             Content::ToolCall(call) => Some(call),
@@ -188,7 +197,7 @@ impl Message {
     }
 
     /// A copy with other blocks. A role that has none becomes a message from the user.
-    pub fn with_content(&self, content: Vec<Content>) -> Self {
+    pub(crate) fn with_content(&self, content: Vec<Content>) -> Self {
         match self.clone() {
             Self::User(user) => Self::User(User { content, ..user }),
             Self::Assistant(answer) => Self::Assistant(Assistant { content, ..answer }),
@@ -216,7 +225,7 @@ impl Message {
     }
 
     /// Marks the calls that were malformed in `original`, from which this message was made by way of JSON.
-    pub fn keep_malformed(&mut self, original: &Self) {
+    pub(crate) fn keep_malformed(&mut self, original: &Self) {
         let (Self::Assistant(new), Self::Assistant(old)) = (self, original) else { return };
         for block in &mut new.content {
             if let Content::ToolCall(call) = block {
@@ -226,7 +235,7 @@ impl Message {
     }
 
     /// The same message in one of the three roles that a model knows; `None` when a model is not told of it.
-    pub fn for_model(&self) -> Option<Cow<'_, Self>> {
+    pub(crate) fn for_model(&self) -> Option<Cow<'_, Self>> {
         let said = |text: String, timestamp| Self::User(User { content: vec![Content::text(text)], timestamp });
         let summary = |lead: &str, text: &str, at| said(format!("{lead}\n\n<summary>\n{text}\n</summary>"), at);
         Some(Cow::Owned(match self {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// How hard a model thinks before it answers.
 #[derive(
     Clone,
     Copy,

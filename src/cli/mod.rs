@@ -9,7 +9,7 @@ mod print;
 mod rpc;
 mod sink;
 mod start;
-pub mod stdio;
+mod stdio;
 
 use std::{
     io::{self, IsTerminal},
@@ -36,8 +36,9 @@ const MISUSE: u8 = 2;
 /// The status that a shell gives a process which SIGPIPE ended.
 const BROKEN_PIPE: u8 = 141;
 
-/// Does what this process's arguments ask. The process should end when it returns.
-pub fn main() -> ExitCode {
+/// The whole `pi` command: does what this process's arguments ask, on a runtime of its own. The process should end
+/// when it returns.
+pub fn command_line() -> ExitCode {
     let words = || std::env::args_os().skip(1);
     let ran = match flags::parse(words()) {
         Ok(cli) if cli.version => print(env!("CARGO_PKG_VERSION")).map(|()| ExitCode::SUCCESS).map_err(Into::into),

@@ -10,6 +10,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
+use rustix::{
+    fs::{Access, access},
+    io::Errno,
+};
 
 use super::{
     Body, Entry, Header, Kind, Session, one_line,
@@ -59,8 +63,19 @@ pub fn dir_for(config: &Config, flag: Option<&Path>) -> PathBuf {
         flag.as_deref().or(config.env.get("PI_CODING_AGENT_SESSION_DIR")).or(config.settings.session_dir.as_deref());
     match chosen.filter(|dir| !dir.is_empty()) {
         Some(dir) => dirs.expand(dir, &dirs.cwd),
-        None => dirs.agent.join("sessions").join(folder_name(&dirs.cwd)),
+        None => {
+            // The agent folder may be read-only for good, as one in a Nix store is.
+            let usual = dirs.agent.join("sessions");
+            let root = if is_read_only(&usual) { dirs.state.join("sessions") } else { usual };
+            root.join(folder_name(&dirs.cwd))
+        }
     }
+}
+
+/// Whether the folder, or else the nearest above it that exists, refuses writes.
+fn is_read_only(dir: &Path) -> bool {
+    let answer = dir.ancestors().map(|dir| access(dir, Access::WRITE_OK)).find(|answer| *answer != Err(Errno::NOENT));
+    matches!(answer, Some(Err(Errno::ACCESS | Errno::ROFS | Errno::PERM)))
 }
 
 fn folder_name(cwd: &Path) -> String {

@@ -122,6 +122,7 @@ fn completions_and_the_manual_page_know_every_option_and_so_does_the_manual() {
     let options: Vec<_> = help.split(|it: char| !it.is_ascii_lowercase() && it != '-').filter(is_option).collect();
     assert!(options.len() > 30, "{help}");
     let page = sandbox.run(&["man"]).ok().stdout.replace("\\-", "-");
+    assert_has(&page, "--local");
     let shells = ["bash", "zsh"].map(|shell| sandbox.run(&["completions", shell]).ok().stdout);
     for text in [&page, &shells[0], &shells[1], include_str!("../../../docs/cli.md")] {
         options.iter().for_each(|option| assert_has(text, option));

@@ -1,3 +1,10 @@
+use std::{
+    fs::{self, Permissions},
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    path::Path,
+    process::Command,
+};
+
 use serde_json::json;
 
 use crate::support::{Process, Sandbox, assert_has, say};
@@ -54,4 +61,27 @@ fn another_folders_session_goes_on_there_by_path_and_is_never_taken_by_its_id_al
     there(&["--session", path.as_str().unwrap(), "--append-system-prompt", "extra.md", "@file.txt"]).ok();
     let request = sandbox.model.last().text();
     ["the first folder's rules", "typed in the second", "attached"].iter().for_each(|it| assert_has(&request, it));
+}
+
+#[test]
+fn with_a_read_only_agent_folder_sessions_are_kept_in_the_state_folder() {
+    let sandbox = Sandbox::new();
+    let (program, is_root) = (sandbox.root.join("pi"), rustix::process::geteuid().is_root());
+    fs::hard_link(Sandbox::PROGRAM, &program).or_else(|_| fs::copy(Sandbox::PROGRAM, &program).map(drop)).unwrap();
+    let chmod = |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+    [(&sandbox.root, 0o755), (&sandbox.home, 0o777), (&sandbox.agent, 0o555)].iter().for_each(|it| chmod(it.0, it.1));
+    sandbox.model.otherwise(say("ok"));
+    for message in ["a", "b"] {
+        let mut command = Command::new(&program);
+        command.args(["-c", message]).env_clear().envs(&sandbox.env).current_dir(&sandbox.project);
+        if is_root {
+            // Nothing is read-only to root.
+            command.uid(65534);
+        }
+        let output = command.output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+    chmod(&sandbox.agent, 0o755);
+    assert_eq!(sandbox.model.last().texts("user"), ["a", "b"]);
+    assert!(sandbox.home.join(".local/state/pi-lua/sessions").is_dir());
 }
