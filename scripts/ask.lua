@@ -60,8 +60,11 @@ end
 ---@param title string
 ---@return string?
 local function put(question, title)
-  if #(question.options or {}) == 0 then return typed(title) end
-  return (question.multiple and choose_many or choose_one)(title, question.options)
+  -- One at a time, though several child agents may ask at once.
+  return pi.lock("question", function()
+    if #(question.options or {}) == 0 then return typed(title) end
+    return (question.multiple and choose_many or choose_one)(title, question.options)
+  end)
 end
 
 pi.register_tool {
@@ -107,9 +110,12 @@ pi.register_tool {
 }
 
 pi.register_renderer("ask", function(view)
-  local lines = { { { text = "ask", fg = "toolTitle", bold = true } } }
+  local lines = { { { text = "? ", fg = "accent" }, { text = "ask", fg = "toolTitle", bold = true } } }
   for _, line in ipairs(pi.text.lines(view.result and pi.text.of(view.result) or "")) do
-    table.insert(lines, { { text = line, fg = line:find("^→") and "accent" or "toolOutput" } })
+    table.insert(
+      lines,
+      { { text = "│ ", fg = "dim" }, { text = line, fg = line:find("^→") and "accent" or "toolOutput" } }
+    )
   end
   return lines
 end)

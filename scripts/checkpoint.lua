@@ -14,7 +14,10 @@ local VERBS = { A = "bring back", D = "delete" }
 local ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 local OPTIONS = { "core.hooksPath=/dev/null", "core.fsmonitor=false", "user.name=pi", "user.email=pi@localhost" }
 
-local prepared = {} -- by root: true, or false once recording there has failed
+-- By root: this process's own copy of the vault's index, or false once recording there has failed. With a copy, neither
+-- another pi nor a git that was killed can leave the index locked.
+---@type table<string, string|false>
+local indexes = {}
 
 ---The repository that the tools work in, unless they work on another machine.
 ---@return string?
@@ -37,13 +40,8 @@ local function git(...)
     table.move({ "-c", option }, 1, 2, #args + 1, args)
   end
   table.move({ ... }, 1, select("#", ...), #args + 1, args)
-  local env = { GIT_DIR = vault(), GIT_WORK_TREE = root(), GIT_INDEX_FILE = false, GIT_OBJECT_DIRECTORY = false }
-  local ran
-  for _ = 1, 20 do
-    ran = pi.exec("git", args, { cwd = root(), env = env, timeout = TIME_LIMIT })
-    if not ran.stderr:find("index.lock", 1, true) then break end
-    pi.sleep(100) -- another pi is recording the same project
-  end
+  local env = { GIT_DIR = vault(), GIT_WORK_TREE = root(), GIT_INDEX_FILE = indexes[root()] or false }
+  local ran = pi.exec("git", args, { cwd = root(), env = env, timeout = TIME_LIMIT })
   -- With --ignore-errors, `add` ends with 1 when it has passed over a file that it cannot read.
   if ran.killed or ran.code > ((...) == "add" and 1 or 0) then
     error(ran.killed and "git took too long" or pi.text.trim(ran.stderr), 0)
@@ -51,29 +49,40 @@ local function git(...)
   return pi.text.trim(ran.stdout)
 end
 
+---@return string index
 local function prepare()
   pi.fs.mkdir(vault())
   pi.exec("chmod", { "700", vault() })
-  git("init", "--quiet", "--template=")
+  if not pi.fs.stat(vault() .. "/objects") then git("init", "--quiet", "--template=") end
   pi.fs.write(vault() .. "/info/attributes", ATTRIBUTES)
   local exclude = pi.exec("git", { "rev-parse", "--git-path", "info/exclude" }, { cwd = root() })
   local patterns = exclude.code == 0 and pi.fs.read(pi.fs.resolve(pi.text.trim(exclude.stdout), root()))
   pi.fs.write(vault() .. "/info/exclude", patterns or "")
   git("prune", "--expire=" .. KEEP)
+  local index = pi.fs.temp_dir() .. "/index"
+  pi.exec("cp", { "-p", vault() .. "/index", index }) -- git trusts an index by its time
+  return index
 end
 
 ---Records the files as they are.
 ---@return string tree
 local function snapshot()
   local project = assert(root())
-  if not prepared[project] then
-    prepare()
-    prepared[project] = true
-  end
-  git("add", "--all", "--ignore-errors")
-  local tree = git("write-tree")
-  git("commit-tree", "--no-gpg-sign", "-m", "checkpoint", tree) -- `prune` spares what a recent object refers to
-  return tree
+  return pi.lock("index", function()
+    local is_first = not indexes[project]
+    local index = indexes[project] or prepare()
+    indexes[project] = index
+    pi.fs.remove(index .. ".lock")
+    git("add", "--all", "--ignore-errors")
+    local tree = git("write-tree")
+    git("commit-tree", "--no-gpg-sign", "-m", "checkpoint", tree) -- `prune` spares what a recent object refers to
+    if is_first then -- so that the next run reads only the files that have changed
+      local copy = vault() .. "/index-" .. pi.text.sha256(index):sub(1, 8)
+      pi.exec("cp", { "-p", index, copy })
+      pcall(pi.fs.rename, copy, vault() .. "/index")
+    end
+    return tree
+  end)
 end
 
 ---The files' state at the branch's last checkpoint.
@@ -85,10 +94,10 @@ end
 
 local function record()
   local project = root()
-  if not project or prepared[project] == false then return end
+  if not project or indexes[project] == false then return end
   local ok, tree = pcall(snapshot)
   if not ok then
-    prepared[project] = false
+    indexes[project] = false
     pi.session.append("checkpoint", {}) -- so that an older one is not taken for the state from here on
     pi.ui.notify("Checkpoints are off until /reload: " .. tostring(tree), "warning")
   elseif tree ~= recorded() then

@@ -203,10 +203,12 @@ pi.on("session_start", register)
 pi.register_renderer("subagent", function(view)
   local children = view.result and view.result.details and view.result.details.children
   if not children then return nil end
-  local lines = { { { text = "subagent", fg = "toolTitle", bold = true } } }
+  local state = view.running and "running" or view.result.isError and "failed" or "done"
+  local lines =
+    { { { text = MARKS[state], fg = COLOURS[state] }, { text = " subagent", fg = "toolTitle", bold = true } } }
   for _, child in ipairs(children) do
-    local calls = child.calls > 0 and (" %d call%s"):format(child.calls, child.calls == 1 and "" or "s") or ""
-    local head = MARKS[child.state] .. " " .. child.name .. " "
+    local calls = child.calls > 0 and (" · %d call%s"):format(child.calls, child.calls == 1 and "" or "s") or ""
+    local head = ("  %s %s "):format(MARKS[child.state], child.name)
     local room = math.max(view.width - pi.text.width(head .. calls), 10)
     table.insert(lines, {
       { text = head, fg = COLOURS[child.state] },

@@ -88,7 +88,9 @@ pi.register_tool {
 pi.register_renderer("todo", function(view)
   if not view.result or view.result.isError then return nil end
   local items = view.args.items
-  local lines = { { { text = "todo ", fg = "toolTitle", bold = true }, { text = progress(items), fg = "muted" } } }
+  local lines = {
+    { { text = "✓ ", fg = "success" }, { text = "todo ", fg = "toolTitle", bold = true }, progress(items) },
+  }
   for _, item in ipairs(view.expanded and items or {}) do
     table.insert(lines, { { text = LOOKS[item.status].mark .. " " .. item.text, fg = LOOKS[item.status].fg } })
   end

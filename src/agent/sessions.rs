@@ -102,7 +102,7 @@ impl Agent {
         let asides = self.work().queue.take_asides();
         asides.into_iter().for_each(|aside| self.store_now(aside));
         self.session().flush();
-        self.pass_on_session_notices();
+        let parting_notices = self.session().take_notices();
 
         let cwd = session.cwd().to_owned();
         let previous = {
@@ -111,11 +111,14 @@ impl Agent {
             std::mem::replace(&mut *self.session(), session).path().map(Path::to_owned)
         };
         self.own.assembler.reset();
+        // A front end clears its view at this, so all that the user should read comes after it.
+        self.announce_branch();
+        parting_notices.into_iter().for_each(|notice| self.notify(Level::Warning, notice));
         if cwd != self.config().dirs.cwd && cwd.is_dir() {
             self.reconfigure(|old| Config::load(old.env.clone(), Flags { cwd: Some(cwd), ..old.flags.clone() })).await;
         }
         self.restore_choice();
-        self.announce_branch();
+        self.emit(Event::Changed);
         self.greet_session();
         self.context_changed();
         claim

@@ -206,11 +206,12 @@ pub fn import(path: &Path, dir: &Path) -> Result<Listing> {
     Listing::new(copy.clone(), &metadata.with_context(|| format!("cannot write {}", copy.display()))?)
 }
 
-/// Names a session that is not open.
+/// Names a session that is not open. That does not make it the latest.
 pub fn rename(path: &Path, name: &str) -> Result<()> {
     drop(Held::open(path).map_err(|refusal| anyhow!("that session {refusal}"))?);
-    let mut session = Session::open(path)?;
+    let (modified, mut session) = (path.metadata()?.modified()?, Session::open(path)?);
     session.append(Body::SessionInfo { name: Some(name.into()) });
+    _ = fs::File::open(path).and_then(|file| file.set_modified(modified));
     session.failure.take().map_or(Ok(()), |failure| Err(anyhow!(failure)))
 }
 

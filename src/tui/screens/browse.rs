@@ -13,7 +13,7 @@ use crate::{
         kit::{Action, Editor, List, Page},
         text,
     },
-    ui::{Request, Role},
+    ui::{Level, Request, Role},
 };
 
 const LEAST_ROWS: usize = 10;
@@ -101,7 +101,8 @@ impl Env {
 
     /// Says how a move went, and puts the prompt that it left behind before whatever the editor has.
     pub(super) async fn arrive(&self, moved: Moved, news: &str) {
-        self.ui.info(if moved.cancelled { "Cancelled; nothing has changed" } else { news });
+        // By way of the agent's events, so that it follows the new transcript and is not cleared with the old.
+        self.agent.notify(Level::Info, if moved.cancelled { "Cancelled; nothing has changed" } else { news });
         if let Some(prompt) = moved.text {
             let (reply, draft) = oneshot::channel();
             self.ui.request(Request::EditorText(reply));

@@ -86,3 +86,24 @@ fn without_git_the_user_is_told_once_and_the_work_goes_on() {
     s.set_env("PATH", s.home.clone());
     assert_eq!(s.run(&["-p", "go"]).ok().stderr.matches("Checkpoints are off").count(), 1);
 }
+
+#[test]
+fn an_abort_in_the_middle_of_a_record_does_not_end_checkpoints() {
+    let mut s = repository();
+    let git = shell(&s, "command -v git");
+    // The first `add` locks the index and hangs.
+    let script = r#"case "$*" in *" add "*)
+        mkdir ~/hung 2>/dev/null && touch "$GIT_INDEX_FILE.lock" ~/locked && sleep 600 ;; esac"#;
+    s.put(s.home.join("git"), format!("#!/bin/sh\n{script}\nexec {} \"$@\"", git.trim()));
+    shell(&s, "chmod +x ~/git");
+    s.set_env("PATH", format!("{}:{}", s.home.display(), s.env["PATH"].display()));
+    let mut rpc = s.rpc(&[]);
+    rpc.ask("prompt", json!({ "message": "never mind" }));
+    until("git to hang", || s.home.join("locked").exists());
+    rpc.get("abort");
+    rpc.expect("agent_settled");
+    rpc.prompt("change things");
+    s.put("kept", "by hand");
+    rpc.send(json!({ "type": "prompt", "message": "/checkpoint" }));
+    assert_eq!(confirm(&mut rpc, false), "restore kept");
+}

@@ -99,11 +99,17 @@ fn a_parent_link_that_loops_is_reported_and_cut() {
 #[cfg(target_os = "linux")]
 #[test]
 fn entries_wait_while_the_disk_is_full_and_are_written_when_it_has_room() {
+    use std::process::{Command, Stdio};
+
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
     let s = Sandbox::new();
     let path = stored(&s, &talk(&["one", "two"]));
-    let mut rpc = s.rpc(&["--session", "s.jsonl"]);
+    // The limit also raises a signal, which a full disk does not.
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"trap '' XFSZ; exec "$0" --mode rpc --session s.jsonl"#, Sandbox::PROGRAM]);
+    command.env_clear().envs(&s.env).current_dir(&s.project);
+    let mut rpc = Rpc::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
     let parent = rpc.ask("bash", json!({ "command": "echo $PPID", "excludeFromContext": true }));
     let pid = Some(Pid::from_raw(parent["output"].as_str().unwrap().trim().parse().unwrap()).unwrap());
     let limit = |current| prlimit(pid, Resource::Fsize, Rlimit { current, maximum: None }).unwrap();

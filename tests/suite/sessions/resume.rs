@@ -78,6 +78,8 @@ fn a_session_is_renamed_and_the_named_ones_can_be_listed_alone() {
     pointing_at(&terminal, "Linker trouble");
     terminal.press(ctrl('n')).wait_gone("Tune the parser");
     assert_eq!(parsed(&s.read(old)).last().unwrap()["name"], "Linker trouble");
+    s.run(&[STORE[0], STORE[1], "-c", "-p", "go"]).ok();
+    assert_eq!(sent(&s, 0)[0], "Tune the parser");
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn search_reaches_deep_into_a_long_history_and_escape_keeps_the_place() {
     stored(&s, &talk(&texts.iter().map(String::as_str).collect::<Vec<_>>()));
     s.settings(json!({ "branchSummary": { "skipPrompt": true } }));
     let mut terminal = tree_of(&s, "message 2999");
-    wait_rows(terminal.press("NEED early"), &["assistant: early"]);
+    wait_rows(terminal.press("assistant: NEED early"), &["assistant: early"]);
     terminal.wait_for("a Needle here");
     terminal.press(ESC).wait_for("message 6");
     pointing_at(&terminal, "early");

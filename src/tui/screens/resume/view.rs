@@ -15,6 +15,9 @@ use crate::{
     ui::Role,
 };
 
+/// With fewer columns, the titles get the room of the counts.
+const WIDE: usize = 60;
+
 pub enum Wish {
     Open(Item),
     Rename(Item),
@@ -111,11 +114,12 @@ impl Look {
         } else {
             String::new()
         };
-        let count = item.summary.as_ref().map(|it| format!("{} msgs", grouped(it.messages as u64))).unwrap_or_default();
+        let summary = item.summary.as_ref().filter(|_| page.width >= WIDE);
+        let count = summary.map(|it| format!("{:>5} msgs", grouped(it.messages as u64))).unwrap_or_default();
         let is_current = self.current.as_ref() == Some(&listing.path);
         let notes = vec![
             page.span(if is_current { "current " } else { "" }, Role::Accent),
-            page.span(format!("{} {count:>9} {:>4}", tail(&place, page.width / 3), age(listing.modified)), Role::Dim),
+            page.span(format!("{} {count} {:>4}", tail(&place, page.width / 3), age(listing.modified)), Role::Dim),
         ];
         page.spread(vec![page.span(indent, Role::Dim), title], notes)
     }

@@ -139,7 +139,7 @@ impl Outline {
     pub fn texts(&self, at: usize) -> [String; 3] {
         let digest = Digest::whole(&self.snapshot.entries[at]);
         let call = digest.answers.and_then(|id| self.snapshot.call(at, &id));
-        [digest.tag, digest.text, call.map(|call| call.arguments.to_string()).unwrap_or_default()]
+        [digest.tag + ":", digest.text, call.map(|call| call.arguments.to_string()).unwrap_or_default()]
     }
 
     fn matches(&self, at: usize) -> bool {
