@@ -1,5 +1,5 @@
--- The servers of mcp.json behind one tool, whose cost is the same for one server as for fifty. Each is connected when it
--- is first used. `/mcp` shows them, and `/mcp NAME` connects one anew. Other scripts get a server's own result from
+-- The servers of mcp.json behind one tool, whose cost is the same for one server as for fifty. Each is connected when
+-- it is first used. `/mcp` shows them, and `/mcp NAME` connects one anew. Other scripts get a server's own result from
 --
 --   pi.emit("mcp:call", { server = "docs", tool = "search", arguments = { query = "x" } })[1]
 
@@ -63,7 +63,7 @@ local function with_home(word)
   return word:find("^~/") and pi.fs.resolve(word) or word
 end
 
----@param name? string
+---@param name string
 ---@return mcp.Client client
 ---@return table entry
 local function client_of(name)
@@ -222,8 +222,7 @@ local function run(args, job)
   local blocks = result.content or {}
   if #blocks == 0 and result.structuredContent then blocks = { { text = pi.json.encode(result.structuredContent) } } end
   -- The model may have guessed the arguments.
-  local listed, tools = pcall(result.isError and tools_of or error, args.server)
-  for _, tool in ipairs(listed and tools or {}) do
+  for _, tool in ipairs(result.isError and tools_of(args.server) or {}) do
     if tool.name == args.tool then table.insert(blocks, { text = parameters(tool) }) end
   end
   return { content = content_of(blocks), isError = result.isError == true }

@@ -73,6 +73,7 @@ local function rule_for(effect)
   if effect.kind == "write" then return "write:" .. paths.real(effect.text):gsub("[][*?{}\\]", "\\%0") end
   if effect.kind == "unclear" then return nil end
   local name, verb = table.unpack(programs.texts(effect.words))
+  if programs.INTERPRETERS[name:match("([^/]-)[%d.]*$")] and (verb or "-"):find("^%-s?$") then return nil end
   local has_verb = verb and verb:find("^%l[%l-]*$") and name:find("^[%w./-]+$")
   if has_verb and not programs.RUNNERS[name] and not programs.CHANGERS[name] then return name .. " " .. verb .. " *" end
   for _, word in ipairs(effect.words) do
@@ -122,9 +123,13 @@ end
 ---@param verdict gate.Verdict
 ---@return string? refusal
 local function ask(event, verdict)
-  local call = event.input.command or event.input.path or pi.json.encode(event.input)
+  local call = type(event.input.command) == "string" and event.input.command or pi.json.encode(event.input)
   local who = event.agent and event.agent .. " to use " or ""
-  local title = ("Allow %s%s?\n%s\n\n%s"):format(who, event.toolName, call, table.concat(verdict.concerns, "\n"))
+  local title = ("Allow %s%s?\n%s"):format(who, event.toolName, table.concat(verdict.concerns, "\n"))
+  -- The whole call comes last, where a long one cannot push the concerns out of sight.
+  if not title:find(call, 1, true) and event.toolName ~= "write" and event.toolName ~= "edit" then
+    title = title .. "\n\n" .. call
+  end
   local choices = { ONCE, REFUSE, EXPLAIN }
   if verdict.rules then table.insert(choices, 2, ALWAYS .. table.concat(verdict.rules, ", ")) end
 

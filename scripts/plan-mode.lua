@@ -100,8 +100,9 @@ end
 ---@return string
 local function finish(number)
   local plan = current()
-  assert(plan.phase == "working", "No approved plan is under way.")
-  assert(plan.steps[number], "The plan has no such step.").done = true
+  if plan.phase ~= "working" then error("No approved plan is under way.", 0) end
+  if not plan.steps[number] then error("The plan has no such step.", 0) end
+  plan.steps[number].done = true
   local upcoming = next_step(plan)
   plan.phase = upcoming and "working" or "off"
   save(plan)
@@ -119,11 +120,20 @@ pi.register_tool {
     },
   },
   execute = function(args)
-    assert(current().phase ~= "off", "Plan mode is off; just do the task.")
+    if current().phase == "off" then error("Plan mode is off; just do the task.", 0) end
     if args.steps and #args.steps > 0 then return propose(args.steps) end
-    return finish(assert(args.done, "Give steps or done."))
+    return finish(args.done or error("Give steps or done.", 0))
   end,
 }
+
+pi.register_renderer("plan", function(view)
+  if type(view.args.steps) ~= "table" or view.result and view.result.isError then return nil end
+  local lines = { { text = "Plan", bold = true } }
+  for number, text in ipairs(view.args.steps) do
+    table.insert(lines, ("%d. %s"):format(number, text))
+  end
+  return #lines > 1 and lines or nil
+end)
 
 pi.on("tool_call", function(event)
   local phase = current().phase

@@ -1,5 +1,5 @@
--- Confines the seven tools, and your `!` commands, with bubblewrap on Linux or sandbox-exec on macOS. They can write only
--- to the project and a temporary folder, and reach neither the network nor your keys. Nothing ever runs unconfined.
+-- Confines the seven tools, and your `!` commands, with bubblewrap on Linux or sandbox-exec on macOS. They write only
+-- to the project and a temporary folder, and reach neither the network nor your key files. Nothing runs unconfined.
 --
 --   [scripts.sandbox]
 --   network = true

@@ -93,7 +93,8 @@ local function of_command(command)
   end
 
   ---@param words guard.Word[]
-  local function run(words)
+  ---@param input? string
+  local function run(words, input)
     local texts = programs.texts(words)
     local effect = { kind = "run", text = table.concat(texts, " "), words = words, changes = {} }
     table.insert(effects, effect)
@@ -105,17 +106,15 @@ local function of_command(command)
         if not texts[index]:find("^%-") then write(words[index]) end
       end
     else
-      effect.mentions = mentioned(effect.text, folders)
-      local changer = false
-      for _, text in ipairs(texts) do
-        if changer then resolve(text:gsub("^of=", ""), folders, effect.changes) end
-        changer = changer or programs.CHANGERS[text:match("[^/]*$")]
+      effect.mentions = mentioned(effect.text .. " " .. (input or ""), folders)
+      for _, text in ipairs(programs.targets(texts)) do
+        resolve(text, folders, effect.changes)
       end
     end
   end
 
   for _, part in ipairs(parts) do
-    if #part.words > 0 then run(part.words) end
+    if #part.words > 0 then run(part.words, part.input) end
     for _, output in ipairs(part.outputs) do
       write(output)
     end

@@ -110,6 +110,9 @@ programs.WRITERS = set("mkdir tee touch")
 ---These may change the files that they are given.
 programs.CHANGERS = set("chmod chown cp dd install ln mkdir mv patch perl rm rmdir sed shred tee touch truncate unlink")
 
+---These run whatever is piped into them, unless they are given a file.
+programs.INTERPRETERS = set("bash dash lua node perl php python ruby sh zsh")
+
 ---These run the command that follows them.
 programs.RUNNERS = set("builtin command doas env eval exec nice nohup npx setsid ssh sudo timeout watch xargs")
 
@@ -121,6 +124,22 @@ function programs.texts(words)
     texts[index] = word.text
   end
   return texts
+end
+
+---The words of a command that look like files it will change, also behind `sudo` and the like.
+---@param texts string[]
+---@return string[]
+function programs.targets(texts)
+  for index, text in ipairs(texts) do
+    local name = text:match("[^/]*$")
+    if programs.CHANGERS[name] then
+      local args = table.move(texts, index + 1, #texts, 1, {})
+      if name == "dd" then return { table.concat(args, "\0"):match("of=([^\0]*)") } end
+      if name == "cp" and count(args, { "^%-%w*t", "^%-%-t" }) == 0 then return { args[#args] } end
+      return args
+    end
+  end
+  return {}
 end
 
 ---Whether a simple command is known to change nothing, its redirections aside.

@@ -9,6 +9,7 @@
 ---@class guard.Part
 ---@field words guard.Word[]
 ---@field outputs guard.Word[] the files that its redirections write
+---@field input? string the text of its here-documents
 
 local KEYWORDS = " if then elif else fi while until do done time ! { } "
 local UNREAD = " case function select coproc "
@@ -28,6 +29,7 @@ local function reader(source, parts)
 end
 
 ---@param what string
+---@return string never
 local function refuse(what)
   error(what, 0)
 end
@@ -139,7 +141,7 @@ function Reader:word()
 end
 
 ---Skips the lines of a here-document, but for the commands in them.
----@param document { delimiter: string, is_quoted: boolean, strips_tabs: boolean }
+---@param document { part: guard.Part, delimiter: string, is_quoted: boolean, strips_tabs: boolean }
 function Reader:document(document)
   local from, ending = self.at, document.delimiter
   repeat
@@ -150,9 +152,9 @@ function Reader:document(document)
     local may_end_sooner = line:sub(1, #ending) == ending and line:find(")", #ending + 1, true)
     if may_end_sooner or not document.is_quoted and line:find("\\$") then refuse("an intricate here-document") end
   until line == ending
-  if not document.is_quoted then
-    reader(self.source:sub(from, self.at - 1), self.parts):interpolated({ text = "" }, "")
-  end
+  local text = self.source:sub(from, self.at - 1)
+  document.part.input = (document.part.input or "") .. text
+  if not document.is_quoted then reader(text, self.parts):interpolated({ text = "" }, "") end
 end
 
 ---@param part guard.Part
@@ -170,10 +172,13 @@ function Reader:redirection(part, documents)
   if operator:find("^%d*<<%-?$") then
     if target.varies then refuse("an intricate here-document") end
     local is_quoted = written:gsub("\\\n", "") ~= target.text
-    table.insert(documents, { delimiter = target.text, is_quoted = is_quoted, strips_tabs = operator:find("-$") })
+    local strips_tabs = operator:find("%-$") ~= nil
+    table.insert(documents, { part = part, delimiter = target.text, is_quoted = is_quoted, strips_tabs = strips_tabs })
   elseif target.text:find("^/dev/[tu][cd]p/") then
     refuse("a redirection to the network")
-  elseif operator:find(">") and not (operator:find("&$") and target.text:find("^[%d-]+$")) then
+  elseif operator:find("&$") then
+    if not target.text:find("^%d$") and target.text ~= "-" then refuse(operator .. " before a name") end -- expanded twice
+  elseif operator:find(">") then
     table.insert(part.outputs, target)
   end
   return true
@@ -206,6 +211,7 @@ function Reader:commands(is_nested)
       local word, written = self:word()
       local opening = #part.words == 0 and " " .. written .. " "
       if not word then refuse("unbalanced parentheses") end
+      if written:find("^{.*}$") and self:peek("[<>]") then refuse("a named file descriptor") end
       if opening and UNREAD:find(opening, 1, true) then refuse(written) end
       if not (opening and KEYWORDS:find(opening, 1, true)) then table.insert(part.words, word) end
     end

@@ -4,7 +4,7 @@ local VERSION = "2025-11-25"
 local EXPIRED = "the session has expired"
 
 ---@class mcp.Server an entry of mcp.json, with its variables filled in
----@field command? string
+---@field command string unless it has a url
 ---@field args? string[]
 ---@field env? table<string, string>
 ---@field cwd? string
@@ -152,9 +152,12 @@ local function client(name, server)
     self.close()
     local opened = (server.url and http or stdio)(server, timeout)
     transport = opened
-    local us = { name = "pi-lua", version = pi.version() }
-    local about =
-      exchange(opened, "initialize", { protocolVersion = VERSION, capabilities = { roots = {} }, clientInfo = us })
+    local about = exchange(opened, "initialize", {
+      protocolVersion = VERSION,
+      clientInfo = { name = "pi-lua", version = pi.version() },
+      -- Over HTTP a server would ask for the roots on a stream that we do not keep open.
+      capabilities = { roots = not server.url and {} or nil },
+    })
     opened.version = about.protocolVersion
     opened.send({ jsonrpc = "2.0", method = "notifications/initialized" })
     self.about = about

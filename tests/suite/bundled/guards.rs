@@ -46,6 +46,7 @@ fn the_model_cannot_change_scripts_settings_or_trust() {
                 bash("echo x > ~/.pi/agent/trust.json"),
                 bash("cd door && cp settings.json trust.json"),
                 bash("mkdir -p .pi; sh -c 'echo x > .pi/settings.toml'"),
+                bash("sh <<'END'\necho x >door/trust.json\nEND"),
                 bash("mv ~/.pi ~/old"),
             ],
         );

@@ -104,6 +104,8 @@ fn what_only_looks_harmless_or_cannot_be_parsed_is_asked_about() {
         "case a in a) ls;; esac",
         "cat <<END\nno end",
         "ls )",
+        "echo >&'$(rm x)'",
+        "echo {a['$(rm x)']}>/dev/null",
     ];
     for (command, outcome) in commands.iter().zip(run_with(&sandbox, ON, commands.map(bash))) {
         assert!(outcome.text.contains(NOBODY), "{command}: {}", outcome.text);
@@ -138,7 +140,7 @@ fn the_user_allows_once_or_refuses_with_a_reason() {
     prepare(&sandbox, "touch x");
     let mut rpc = sandbox.rpc(ON);
     let asked = dialog(&sandbox, &mut rpc, bash("ls && rm x"));
-    assert_eq!(asked["title"], "Allow bash?\nls && rm x\n\nrun: rm x");
+    assert_eq!(asked["title"], "Allow bash?\nrun: rm x\n\nls && rm x");
     assert_has(answer(&sandbox, &mut rpc, &asked, "Refuse"), "The user refused");
 
     let asked = dialog(&sandbox, &mut rpc, bash("rm x"));
@@ -160,9 +162,11 @@ fn a_kept_rule_lasts_in_its_project_until_it_is_forgotten() {
     let mut rpc = sandbox.rpc(ON);
     let asked = dialog(&sandbox, &mut rpc, bash("git init -q; rm -f x"));
     answer(&sandbox, &mut rpc, &asked, "Always allow here: git init *, rm -f x");
-    let asked = dialog(&sandbox, &mut rpc, write(".pi/init.lua", ""));
-    assert_eq!(asked["options"], json!(["Allow once", "Refuse", "Refuse, and say why"]));
-    answer(&sandbox, &mut rpc, &asked, "Refuse");
+    for too_wide in [write(".pi/init.lua", ""), bash("cat a | sh"), bash("rm -f $a")] {
+        let asked = dialog(&sandbox, &mut rpc, too_wide);
+        assert_eq!(asked["options"], json!(["Allow once", "Refuse", "Refuse, and say why"]));
+        answer(&sandbox, &mut rpc, &asked, "Refuse");
+    }
 
     let outcomes = run_with(&sandbox, ON, ["git init", "rm -f x", "rm -f x y"].map(bash));
     assert_eq!(outcomes.map(|outcome| outcome.is_error), [false, false, true]);

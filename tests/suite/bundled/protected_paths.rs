@@ -41,7 +41,7 @@ fn look_alikes_and_reading_are_left_alone() {
         outcome.ok();
     }
     sandbox.put_agent("skills/s/run.sh", "echo key");
-    let commands = ["cat .env >copy; cat copy", "sh -c 'cat .env'", "sh ~/.pi/agent/skills/s/run.sh"];
+    let commands = ["cp .env copy; cat copy", "sh -c 'cat .env'", "sh ~/.pi/agent/skills/s/run.sh"];
     for outcome in run_with(&sandbox, ON, commands.map(bash)) {
         assert_eq!(outcome.ok(), "key\n");
     }

@@ -54,28 +54,29 @@ fn with_a_host(test: impl Fn(&Sandbox, &Process)) {
 #[test]
 fn all_seven_tools_work_there_over_one_connection() {
     with_a_host(|sandbox, sshd| {
+        sandbox.put("../remote/my app/e/a.txt", "x\n");
         let (name, text) = ("d/it's 100%! $x", "one \\n é\n");
         let [listed, found, matched, _, _, seen, ran] = run_with(
             sandbox,
             ON,
             [
                 ("ls", json!({ "path": "~" })),
-                ("find", json!({ "pattern": "my*", "path": ".." })),
+                ("find", json!({ "pattern": "*.txt" })),
                 ("grep", json!({ "pattern": "x" })),
                 write(name, text),
                 edit(name, "one", "two"),
                 read(name),
-                bash("echo \"${SSH_CONNECTION%% *}\" '\\!'; ls d; exit 3"),
+                bash("echo \"${SSH_CONNECTION%% *}\" '\\!'; ls d; ps -o ppid= -p $PPID >~/server; exit 3"),
             ],
         );
-        assert_eq!([listed.ok(), matched.ok(), seen.ok()], ["my app/", "[No line matches.]", "two \\n é\n"]);
-        assert_has(found.ok(), "my app/");
+        assert_eq!([listed.ok(), matched.ok(), seen.ok()], ["my app/", "e/a.txt:1: x", "two \\n é\n"]);
+        assert_eq!(found.ok(), "e/a.txt");
         ran.fails("127.0.0.1 \\!\nit's 100%! $x\n\n[Exit status 3.]");
         assert_eq!(sandbox.read(format!("../remote/my app/{name}")), "two \\n é\n");
         assert_eq!(sandbox.project.read_dir().unwrap().count(), 0);
         assert_has(sandbox.model.last().system(), "remote host box.");
         assert_has(sandbox.model.last().system(), "Working folder: ~/my app");
-        until("the connection to close", || sshd.stderr().contains("Disconnected from"));
+        until("the connection to close", || !is_running(&sandbox.read("../remote/server")));
         assert_eq!(sshd.stderr().matches("Accepted publickey").count(), 1);
     });
 }
