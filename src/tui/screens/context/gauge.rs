@@ -48,15 +48,20 @@ pub fn draw(page: &mut Page, inspection: &Inspection) {
     page.push(page.spread(used, page.span(limit, Role::Dim)));
 
     let cells = |tokens: u64| (tokens as f64 / usage.context_window.max(1) as f64 * page.width as f64).round() as usize;
-    // Even the smallest part has a cell.
-    let mut bar: Vec<_> =
-        parts().map(|((_, role), tokens)| page.span("█".repeat(cells(tokens).max(1)), role)).collect();
-    let (filled, limit) = (bar.iter().map(Span::width).sum::<usize>(), inspection.compact_at.map_or(page.width, cells));
+    // Even the smallest part has a cell, which it takes from those after it.
+    let (mut bar, mut so_far, mut filled) = (Vec::new(), 0, 0);
+    for ((_, role), tokens) in parts() {
+        so_far += tokens;
+        let own = cells(so_far).saturating_sub(filled).max(1);
+        filled += own;
+        bar.push(page.span("█".repeat(own), role));
+    }
+    let limit = inspection.compact_at.map_or(page.width, cells);
     bar.push(page.span("░".repeat(limit.saturating_sub(filled)), Role::Dim));
     bar.push(page.span("·".repeat(page.width.saturating_sub(limit.max(filled))), Role::Dim));
     page.push(bar);
 
     let key =
-        |((name, role), tokens)| [page.span("■ ", role), page.span(format!("{name} {}  ", count(tokens)), Role::Muted)];
+        |((name, role), tokens)| [page.span("■ ", role), page.span(format!("{name} {} ", count(tokens)), Role::Muted)];
     page.push(parts().flat_map(key).collect::<Line>());
 }
