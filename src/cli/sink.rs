@@ -15,11 +15,15 @@ use crate::agent::{Event, Reason};
 
 /// With this many bytes unread, the reader is behind: nothing that can wait, or be left out, is added.
 const BACKLOG: usize = 1 << 20;
+/// The most that may be added all the same while the reader is behind, by a run or by a script that never falls silent.
+const OVERFLOW: usize = 256 << 20;
 
 pub struct Sink {
     batch: Vec<u8>,
     batches: mpsc::Sender<Vec<u8>>,
     sent: usize,
+    /// How much was added since the reader last kept up.
+    overflow: usize,
     /// How many bytes have been written, or why no more can be.
     written: watch::Receiver<Result<usize, io::ErrorKind>>,
     compacting: Option<Reason>,
@@ -40,7 +44,7 @@ impl Sink {
                 progress.send_modify(|written| *written = total);
             }
         })?;
-        Ok(Self { batch: Vec::new(), batches, sent: 0, written, compacting: None })
+        Ok(Self { batch: Vec::new(), batches, sent: 0, overflow: 0, written, compacting: None })
     }
 
     pub fn line(&mut self, text: &str) {
@@ -50,7 +54,10 @@ impl Sink {
 
     /// Adds one line of JSON.
     pub fn record(&mut self, record: &impl Serialize) {
-        let start = self.batch.len();
+        if self.overflow > OVERFLOW {
+            return;
+        }
+        let (start, was_behind) = (self.batch.len(), self.is_behind());
         match serde_json::to_writer(&mut self.batch, record) {
             Ok(()) => self.batch.push(b'\n'),
             Err(error) => {
@@ -58,6 +65,7 @@ impl Sink {
                 super::stdio::note(format!("a record cannot be written as JSON: {error}"));
             }
         }
+        self.overflow = if was_behind { self.overflow + self.batch.len() - start } else { 0 };
     }
 
     /// Adds a public event. A reader who is behind misses tools' partial results, which the final one replaces.
@@ -107,6 +115,9 @@ impl Sink {
     }
 
     async fn reach(&mut self, goal: usize) -> io::Result<()> {
+        if self.overflow > OVERFLOW {
+            return Err(io::Error::other(format!("stdout is not being read, and {} MB are waiting", OVERFLOW >> 20)));
+        }
         let reached = self.written.wait_for(|written| !written.is_ok_and(|written| written < goal)).await;
         let written = *reached.map_err(io::Error::other)?;
         written.map(drop).map_err(|kind| io::Error::new(kind, format!("cannot write to stdout: {kind}")))

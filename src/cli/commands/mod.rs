@@ -11,7 +11,7 @@ pub mod scripts;
 
 use std::{process::ExitCode, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     args::{AgentArgs, Global},
@@ -46,6 +46,13 @@ pub enum Command {
 
     #[command(flatten)]
     Manual(manual::Command),
+
+    /// Pi's, which must not be taken for a prompt
+    #[command(hide = true, disable_help_flag = true)]
+    Mcp {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<String>,
+    },
 }
 
 impl Command {
@@ -72,6 +79,10 @@ impl Command {
             Self::Auth(command) => command.run(config()?).await,
 
             Self::Manual(command) => command.run(),
+
+            Self::Mcp { .. } => {
+                bail!(Misuse("there is no `pi mcp`; list servers in mcp.json, and start with -e builtin:mcp".into()))
+            }
         }
     }
 }

@@ -53,6 +53,7 @@ fn a_mistake_is_named_with_status_2_and_calls_no_model() {
         (&["-r", "hi"], "--resume needs the terminal"),
         (&["--mode", "rpc", "@file"], "takes no messages or files"),
         (&["-p"], "there is no prompt"),
+        (&["mcp", "add", "x", "--url", "y", "--", "z"], "mcp.json"),
         (&["list", "--bogus"], "--bogus"),
     ] {
         assert_has(sandbox.run(args).exits(2).stderr, message);
