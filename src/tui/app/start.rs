@@ -110,9 +110,9 @@ impl App {
             ("/".into(), "commands"),
             ("@".into(), "files"),
             ("!".into(), "shell"),
-            (key(Action::SelectModel), "model"),
+            ("/hotkeys".into(), "keys"),
             (key(Action::Exit), "quit"),
-            ("/hotkeys".into(), "all keys"),
+            (key(Action::SelectModel), "model"),
             (key(Action::CycleThinking), "thinking"),
             (key(Action::ExpandTools), "expand"),
         ];

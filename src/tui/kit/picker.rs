@@ -1,5 +1,7 @@
 //! A list to choose from, narrowed by typing.
 
+use std::ops::Range;
+
 use super::{Action, Editor, List, Page, Placement, Press, Row, Screen, fuzzy};
 use crate::{tui::text, ui::Role};
 
@@ -23,6 +25,8 @@ pub struct Picker {
     pub message: String,
     /// Shown when there are no rows at all.
     pub empty: String,
+    /// The lines of the message that are in view, if not all are.
+    message_view: Option<Range<usize>>,
     rows: Vec<Row>,
     column: usize,
     matches: Vec<usize>,
@@ -40,6 +44,7 @@ impl Picker {
             title: title.into(),
             message: String::new(),
             empty: String::new(),
+            message_view: None,
             rows: Vec::new(),
             column: 0,
             matches: Vec::new(),
@@ -114,6 +119,23 @@ impl Picker {
         self.search.text()
     }
 
+    /// However long the message, `kept` rows stay for the answers, and all of it can be read by paging.
+    fn draw_message(&mut self, page: &mut Page, kept: usize) {
+        let lines = text::lines(&self.message, page.theme.fg(Role::Text), page.width);
+        let (total, room) = (lines.len(), page.room().saturating_sub(kept).max(1));
+        let shown = if total > room { room - 1 } else { total };
+        let top = self.message_view.as_ref().map_or(0, |view| view.start).min(total - shown);
+        self.message_view = (shown < total).then_some(top..top + shown);
+        lines.into_iter().skip(top).take(shown).for_each(|line| page.push(line));
+        if shown < total {
+            let key = page.keys.label(if top + shown < total { Action::SelectPageDown } else { Action::SelectPageUp });
+            page.push(
+                page.span(format!("… lines {}–{} of {total}; {key} shows more", top + 1, top + shown), Role::Warning),
+            );
+        }
+        page.blank();
+    }
+
     /// Rows whose label matches come before those that match only by their other text.
     fn filter(&mut self) {
         let query = self.typed();
@@ -143,6 +165,13 @@ impl Screen for Picker {
             return before.map(Pick::Chosen);
         } else if let Some((action, _)) = self.actions.iter().find(|(action, _)| press.is(*action)) {
             return Some(Pick::Action(*action, before));
+        } else if let Some(view) = &mut self.message_view
+            && let Some(rows) = press.rows(view.len())
+            && !press.is(Action::SelectUp)
+            && !press.is(Action::SelectDown)
+        {
+            let top = view.start.saturating_add_signed(rows).min(usize::MAX / 2);
+            *view = top..top + view.len();
         } else if !self.list.press(press, self.matches.len()) && self.search.press(press) && self.typed() != typed {
             self.list.selected = 0;
             self.filter();
@@ -163,15 +192,7 @@ impl Screen for Picker {
 
         let searching = self.invites_search || !self.search.is_empty();
         if !self.message.is_empty() {
-            // However long the message, some answers stay in view.
-            let lines = text::lines(&self.message, page.theme.fg(Role::Text), page.width);
-            let room = page.room().saturating_sub(self.rows.len().min(4) + 1 + usize::from(searching)).max(1);
-            let (total, shown) = (lines.len(), if lines.len() > room { room - 1 } else { room });
-            lines.into_iter().take(shown).for_each(|line| page.push(line));
-            if total > shown {
-                page.push(page.span(format!("… {} more lines", total - shown), Role::Warning));
-            }
-            page.blank();
+            self.draw_message(page, self.rows.len().min(4) + 1 + usize::from(searching));
         }
         if searching {
             self.search.draw(page, "> ", 1);

@@ -23,6 +23,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new("quit", "", "Quit", |env, _| Box::pin(quit(env))),
 ];
 
+/// Where an action's keys need more columns than this, its row has only the first.
+const KEYS_WIDTH: usize = 18;
+
 async fn copy(env: Env) -> Result<()> {
     let (reply, done) = oneshot::channel();
     env.ui.request(Request::RunAction { name: Action::CopyMessage.name().into(), reply });
@@ -50,7 +53,7 @@ async fn quit(env: Env) -> Result<()> {
 async fn help(env: Env) -> Result<()> {
     let marks = [
         ("@", "Search for a file, and put its path in the prompt"),
-        ("!", "Run a command; the model gets its output with your next prompt"),
+        ("!", "Run a command, and show the model its output"),
         ("!!", "Run a command, and keep it from the model"),
     ];
     let mut rows: Vec<_> = marks.map(|(mark, help)| Row::new(mark).detail(help).about(help)).into();
@@ -78,11 +81,10 @@ async fn hotkeys(env: Env) -> Result<()> {
     });
     let ours = keys.bindings().map(|(spec, chords)| {
         let chords: Vec<_> = chords.iter().map(ToString::to_string).collect();
-        let first = chords.first().map_or("no key", String::as_str);
-        let also = chords.get(1..).filter(|others| !others.is_empty()).map(|it| format!(". Also {}", it.join(", ")));
-        let about = format!("{}{}\nSet \"{}\" in {file}", spec.help, also.unwrap_or_default(), spec.name);
+        let all = if chords.is_empty() { "no key".into() } else { chords.join(" ") };
+        let about = format!("{all}: {}\nSet \"{}\" in {file}", spec.help, spec.name);
         let place = spec.group.trim_start_matches("In ").split([',', ' ']).next().unwrap_or_default();
-        Row::new(first).detail(spec.help).note(place).about(about)
+        Row::new(if all.len() <= KEYS_WIDTH { &all } else { &chords[0] }).detail(spec.help).note(place).about(about)
     });
     let picker = Picker::new("Keys", scripts.chain(ours).collect()).action(Action::Confirm, "");
     env.ui.pick(picker.action(Action::Cancel, "close").full()).await;

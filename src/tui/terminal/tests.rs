@@ -76,3 +76,23 @@ proptest! {
         prop_assert!(matches!(decoder.feed(b"x")[..], [Input::Key(stroke)] if stroke.char == Some('x')));
     }
 }
+
+/// No key makes the program panic, so this test runs itself again in a terminal, and panics there.
+#[test]
+fn a_panic_restores_the_terminal_before_it_is_told() {
+    const INNER: &str = "PI_TEST_PANIC";
+    if std::env::var_os(INNER).is_some() {
+        let _terminal = super::Terminal::open(|_| {}).unwrap();
+        panic!("on purpose");
+    }
+    let pty = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
+    command.args(["a_panic_restores_the_terminal", "--nocapture"]);
+    command.env(INNER, "1");
+    let mut child = pty.slave.spawn_command(command).unwrap();
+    drop(pty.slave);
+    let output = std::io::read_to_string(pty.master.try_clone_reader().unwrap()).unwrap();
+    child.wait().unwrap();
+    // The line's end shows that the driver's settings are back too.
+    assert!(output.split_once(super::MODES_OFF).unwrap().1.contains("on purpose\r\n"), "{output}");
+}

@@ -154,3 +154,12 @@ fn a_question_waits_for_a_pause_in_typing_and_leaves_the_draft_alone() {
     terminal.press(format!("?{}", "y".repeat(60))).wait_for("Sure?");
     wait_editor(terminal.press(key::ESC), &format!("?{}", "y".repeat(60)));
 }
+
+#[test]
+fn all_of_a_long_question_can_be_read_with_its_answers_in_view() {
+    let (_sandbox, mut terminal) = with_script(
+        r#"pi.register_command("quiz", function() pi.ui.confirm("Run?", ("harmless\n"):rep(50) .. "the sting") end)"#,
+    );
+    assert_lacks(terminal.submit("/quiz").wait_for("of 51"), "the sting");
+    assert_has(terminal.press("\x1b[6~".repeat(9)).wait_for("the sting"), "→ Yes");
+}
