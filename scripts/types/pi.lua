@@ -600,7 +600,7 @@ function pi.every(ms, callback) end
 ---@return any[]
 function pi.parallel(functions, options) end
 
----Runs a function once no other of this script holds the key, and gives its result. The key is released however the function ends, by an abort too. Asking for it again from within waits for ever.
+---Runs a function once no other of this script holds the key, and gives its result. The key is released however the function ends, by an abort too. Asking for it again from within is an error.
 ---@param key string
 ---@param callback fun(): any
 ---@return any
@@ -918,6 +918,8 @@ function pi.ui.overlay(options, handler) end
 ---Only the entries asked for are copied into the script.
 ---@class pi.EntryFilter
 ---@field type? pi.EntryType
+---Messages of this role. Those of `system` record the prompt, and are never sent.
+---@field role? pi.Role
 ---Custom entries and messages of this type.
 ---@field custom_type? string
 ---At most this many, from the end.
@@ -1233,7 +1235,7 @@ function pi.ui.overlay(options, handler) end
 ---@field summary? string
 
 ---The host always gives a list. A script may also give a string.
----@alias pi.Blocks pi.Content[]|string
+---@alias pi.Blocks pi.Content[]|any
 
 ---@class pi.CustomMessage
 ---@field content pi.Blocks

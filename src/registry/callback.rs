@@ -83,6 +83,8 @@ pub struct Scope {
     pub preview: Option<Arc<AtomicBool>>,
     /// Where model calls are charged, when the caller will store their cost with its own result.
     pub ledger: Option<Arc<Mutex<Ledger>>>,
+    /// The scripts' locks that the enclosing calls hold.
+    pub locks: Vec<String>,
 }
 
 /// What the model calls within one scope came to.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use serde_json::Value as Json;
+use tokio_util::sync::CancellationToken;
 
 use super::{Cx, Script, Value, Waiting, meter::Call};
 use crate::registry::{Callback, Payload, Scope};
@@ -30,10 +31,25 @@ impl Function {
 
     /// Dropping the future cancels the call. An error starts with `file:line`; its further lines are the traceback.
     pub async fn call(&self, arguments: Vec<Value>, scope: Scope) -> Result<Value> {
+        self.call_unless(None, arguments, scope).await
+    }
+
+    /// Gives null, and calls nothing, if `withdrawn` has fired by the time that the script is free to begin.
+    pub async fn call_unless(
+        &self,
+        withdrawn: Option<CancellationToken>,
+        arguments: Vec<Value>,
+        scope: Scope,
+    ) -> Result<Value> {
         let Inner { script, origin, body } = &*self.0;
         let cancel = script.commons.closing.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let call = Call { cx: Cx { script: script.clone(), scope }, cancel, _open: script.commons.open.subscribe() };
+        let call = Call {
+            cx: Cx { script: script.clone(), scope },
+            cancel,
+            withdrawn,
+            _open: script.commons.open.subscribe(),
+        };
         let result = tokio::select! {
             biased;
             () = script.meter.stuck() => Err(anyhow!(

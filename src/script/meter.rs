@@ -84,11 +84,17 @@ pub(super) struct Call {
     pub cx: Cx,
     /// Fires when the caller stops waiting, or the host closes.
     pub cancel: CancellationToken,
+    /// Matters only before the call begins.
+    pub withdrawn: Option<CancellationToken>,
     /// The host does not close until this is dropped.
     pub _open: watch::Receiver<()>,
 }
 
 impl Call {
+    pub fn is_withdrawn(&self) -> bool {
+        self.withdrawn.as_ref().is_some_and(CancellationToken::is_cancelled)
+    }
+
     /// Fails if the call must not go on.
     pub fn check(&self) -> Result<()> {
         let meter = &self.cx.meter;

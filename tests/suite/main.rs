@@ -1,6 +1,7 @@
 //! Tests from the outside: the binary, a mock server on loopback, an emulated terminal.
 
 mod agent;
+mod api;
 mod bundled;
 mod cli;
 mod config;

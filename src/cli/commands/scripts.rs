@@ -88,7 +88,7 @@ fn check(agent: &Agent, host: &Host) -> Result<ExitCode> {
         |owner: &Owner| named.is_empty() || !owner.is_builtin() || named.iter().any(|it| it == owner.as_str());
     let (mut lines, mut failed) = (Vec::new(), !found.problems.is_empty());
     for script in host.scripts().into_iter().filter(|script| is_asked(&script.owner)) {
-        let mut own = registry.contributions().iter().filter(|it| it.owner == script.owner);
+        let mut own = registry.contributions().iter().filter(|it| script.live && it.owner == script.owner);
         let mut errors = Vec::from_iter(script.error);
         let bodiless = own.clone().flat_map(|it| &it.tools).filter(|tool| registry.tool(&tool.name).is_none());
         errors.extend(bodiless.map(|tool| format!("tool \"{}\" has no execute function", tool.name)));

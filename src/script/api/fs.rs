@@ -88,7 +88,7 @@ pub fn millis(time: SystemTime) -> u64 {
 }
 
 /// Does something to a path, and names the path in any error.
-pub fn at<T>(cx: &Cx, typed: &str, act: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+fn at<T>(cx: &Cx, typed: &str, act: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
     // It would mean the working folder, and comes from a mistake far more often than from that wish.
     ensure!(!typed.is_empty(), "the path is empty");
     let path = absolute(cx, typed);
@@ -96,7 +96,7 @@ pub fn at<T>(cx: &Cx, typed: &str, act: impl FnOnce(&Path) -> io::Result<T>) -> 
 }
 
 /// The path, once its folder exists.
-pub fn with_folder(path: &Path) -> io::Result<&Path> {
+fn with_folder(path: &Path) -> io::Result<&Path> {
     path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
 }
 
@@ -147,11 +147,14 @@ fn write(cx: &Cx, path: String, content: Bytes) -> Result<()> {
     at(cx, &path, |path| tools::write_file(path, &content.0).map_err(|error| io::Error::other(format!("{error:#}"))))
 }
 
-fn append(cx: &Cx, path: String, content: Bytes) -> Result<()> {
-    at(cx, &path, |path| {
-        regular(path)?;
-        OpenOptions::new().append(true).create(true).open(with_folder(path)?)?.write_all(&content.0)
+pub fn open_to_append(cx: &Cx, path: &str) -> Result<File> {
+    at(cx, path, |path| {
+        regular(path).and_then(|_| OpenOptions::new().append(true).create(true).open(with_folder(path)?))
     })
+}
+
+fn append(cx: &Cx, path: String, content: Bytes) -> Result<()> {
+    open_to_append(cx, &path)?.write_all(&content.0).context(path)
 }
 
 fn remove(cx: &Cx, path: String, mut options: Options) -> Result<()> {

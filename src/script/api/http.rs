@@ -2,7 +2,10 @@
 
 use std::{
     io,
-    sync::{Arc, LazyLock},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -20,7 +23,7 @@ use tokio::sync::Mutex;
 use super::{
     Area,
     args::{Arg, Bytes, Options},
-    reader::{MAX_BYTES, Reader, method, within},
+    reader::{Chunks, MAX_BYTES, Reader, method, within},
 };
 use crate::script::{Cx, Map, Value};
 
@@ -152,15 +155,15 @@ fn head(response: &Response) -> Vec<(&'static str, Value)> {
 struct Body {
     reader: Reader,
     /// Once an event has been asked for, the rest of the body goes here.
-    events: Option<BoxStream<'static, Result<Sse, sse_stream::Error>>>,
+    events: Option<BoxStream<'static, Result<Sse>>>,
     kind: String,
     most: usize,
 }
 
 impl Body {
     async fn event(&mut self) -> Result<Value> {
-        let events = self.events.get_or_insert_with(|| SseByteStream::new(self.reader.rest()).fuse().boxed());
-        while let Some(Sse { event, data, id, .. }) = events.try_next().await.map_err(|error| anyhow!("{error}"))? {
+        let events = self.events.get_or_insert_with(|| events(self.reader.rest()));
+        while let Some(Sse { event, data, id, .. }) = events.try_next().await? {
             if data.is_some() {
                 return Ok(Value::map([("event", event.into()), ("data", data.into()), ("id", id.into())]));
             }
@@ -178,6 +181,17 @@ impl Body {
         drop((self.reader.rest(), self.events.take()));
         Value::Null
     }
+}
+
+fn events(chunks: Chunks) -> BoxStream<'static, Result<Sse>> {
+    let pending = Arc::new(AtomicUsize::new(0));
+    let counted = pending.clone();
+    let chunks = chunks.map(move |chunk| match counted.fetch_add(chunk.as_ref().map_or(0, |it| it.len()), Relaxed) {
+        ..=MAX_BYTES => chunk,
+        _ => Err(io::Error::other(format!("an event is larger than {} MiB", MAX_BYTES >> 20))),
+    });
+    let events = SseByteStream::new(chunks).inspect(move |_| pending.store(0, Relaxed));
+    events.map_err(|error| anyhow!("{error}")).fuse().boxed()
 }
 
 /// Text in the character set that its type or its first tags name. Anything else stays as it is.

@@ -1,6 +1,6 @@
 //! `pi.exec` and `pi.start`: programs on this machine.
 
-use std::{collections::VecDeque, fs::OpenOptions, process::Stdio, sync::Arc, time::Duration};
+use std::{collections::VecDeque, process::Stdio, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use bytes::BytesMut;
@@ -143,7 +143,7 @@ fn start(cx: &Cx, program: String, args: Vec<String>, mut options: Options) -> R
     let mut command = command(cx, &program, args, &mut options)?;
     command.stdin(Stdio::piped());
     if let Some(path) = options.take::<Option<String>>("log")? {
-        let log = fs::at(cx, &path, |path| OpenOptions::new().append(true).create(true).open(fs::with_folder(path)?))?;
+        let log = fs::open_to_append(cx, &path)?;
         command.stdout(log.try_clone()?).stderr(log);
     }
     let on_exit: Option<Function> = options.take("on_exit")?;

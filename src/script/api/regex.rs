@@ -1,6 +1,6 @@
 //! `pi.regex`.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -42,9 +42,9 @@ pub const AREA: Area = Area {
 };
 
 #[derive(Default)]
-struct Compiled(Mutex<HashMap<String, Regex>>);
+struct Compiled(Mutex<HashMap<String, Arc<Regex>>>);
 
-fn compile(cx: &Cx, pattern: String) -> Result<Regex> {
+fn compile(cx: &Cx, pattern: String) -> Result<Arc<Regex>> {
     let compiled = cx.local.get::<Compiled>();
     let mut compiled = compiled.0.lock();
     if let Some(regex) = compiled.get(&pattern) {
@@ -53,7 +53,7 @@ fn compile(cx: &Cx, pattern: String) -> Result<Regex> {
     if compiled.len() == KEPT {
         compiled.clear();
     }
-    let regex = Regex::new(&pattern)?;
+    let regex = Arc::new(Regex::new(&pattern)?);
     compiled.insert(pattern, regex.clone());
     Ok(regex)
 }

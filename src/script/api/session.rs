@@ -53,6 +53,7 @@ pub const AREA: Area = Area {
         /// Only the entries asked for are copied into the script.
         Record "pi.EntryFilter" {
             "type?": "pi.EntryType",
+            "role?": "pi.Role" => "Messages of this role. Those of `system` record the prompt, and are never sent.",
             "custom_type?": "string" => "Custom entries and messages of this type.",
             "last?": "integer" => "At most this many, from the end.",
         };
@@ -106,6 +107,7 @@ fn entries(cx: &Cx, filter: Options) -> Result<Vec<Json>> {
 
 fn select(entries: &[Entry], mut filter: Options) -> Result<Vec<Json>> {
     let (kind, custom): (Option<String>, Option<String>) = (filter.take("type")?, filter.take("custom_type")?);
+    let role: Option<String> = filter.take("role")?;
     // The index knows the messages, which are most of a session, without their being parsed.
     let is_message = |entry: &Entry| {
         matches!(entry.kind(), Kind::User | Kind::Assistant | Kind::ToolResult | Kind::System | Kind::BashExecution)
@@ -113,7 +115,8 @@ fn select(entries: &[Entry], mut filter: Options) -> Result<Vec<Json>> {
     let takes_messages = custom.is_none() && kind.as_deref().is_none_or(|kind| kind == "message");
     let candidates = entries.iter().rev().filter(|entry| takes_messages || !is_message(entry));
     let wanted = candidates.map(|entry| json!(entry)).filter(|entry| {
-        kind.iter().all(|kind| entry["type"] == *kind) && custom.iter().all(|custom| entry["customType"] == *custom)
+        let tests = [(&kind, &entry["type"]), (&role, &entry["message"]["role"]), (&custom, &entry["customType"])];
+        tests.iter().all(|(wanted, found)| wanted.iter().all(|wanted| *found == wanted))
     });
     let mut found: Vec<_> = wanted.take(filter.or("last", usize::MAX)?).collect();
     found.reverse();

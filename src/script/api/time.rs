@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::{Timestamp, tz::TimeZone};
 use parking_lot::Mutex;
@@ -35,7 +35,7 @@ pub const AREA: Area = Area {
         /// nothing. The first error ends the others and is raised.
         "parallel"("functions": "(fun(): any)[]", "options?": "{ limit?: integer }") -> "any[]" = waits, parallel;
         /// Runs a function once no other of this script holds the key, and gives its result. The key is released however
-        /// the function ends, by an abort too. Asking for it again from within waits for ever.
+        /// the function ends, by an abort too. Asking for it again from within is an error.
         "lock"("key": "string", "callback": "fun(): any") -> "any" = waits, lock;
         /// Milliseconds since 1970.
         "now"() -> "integer" = now, |_| Ok(now_ms());
@@ -60,9 +60,9 @@ fn timer(cx: &Cx, delay: Duration, callback: Function, repeats: bool) -> Value {
     let delay = if repeats { delay.max(Duration::from_millis(1)) } else { delay };
     cx.spawn(async move {
         let mut goes_on = script.went_live().await;
-        // Only the wait is cancelled, so that a callback which cancels its own timer still runs to its end.
+        // A call that has begun is not cancelled, so that one which cancels its own timer still runs to its end.
         while goes_on && stopped.run_until_cancelled(tokio::time::sleep(delay)).await.is_some() {
-            let result = callback.call(Vec::new(), Scope::default()).await;
+            let result = callback.call_unless(Some(stopped.clone()), Vec::new(), Scope::default()).await;
             goes_on = repeats && result.is_ok();
             result.err().inspect(|error| script.agent.report(&script.owner, "timer", error));
         }
@@ -90,6 +90,9 @@ async fn parallel(cx: Cx, functions: Vec<Function>, mut options: Options) -> Res
 struct Locks(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
 async fn lock(cx: Cx, key: String, callback: Function) -> Result<Value> {
+    let (mut scope, name) = (cx.scope.clone(), format!("{} {key}", cx.owner));
+    ensure!(!scope.locks.contains(&name), "\"{key}\" is held by a call that waits for this one");
+    scope.locks.push(name);
     let lock = {
         let locks = cx.local.get::<Locks>();
         let mut locks = locks.0.lock();
@@ -99,7 +102,7 @@ async fn lock(cx: Cx, key: String, callback: Function) -> Result<Value> {
         lock
     };
     let _held = lock.lock().await;
-    callback.call(Vec::new(), cx.scope.clone()).await
+    callback.call(Vec::new(), scope).await
 }
 
 fn clock(_: &Cx) -> Result<Value> {

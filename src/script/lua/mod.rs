@@ -137,6 +137,9 @@ impl State {
         call: Rc<Call>,
     ) -> Result<Value> {
         call.check()?;
+        if call.is_withdrawn() {
+            return Ok(Value::Null);
+        }
         let thread = lua.create_thread(function.clone()).map_err(|error| self.explain(error))?;
         let result = self.drive(lua, &thread, arguments, &call).await;
         if result.is_err() {

@@ -30,6 +30,8 @@ pub fn stubs() -> String {
     blocks.push(namespaces.iter().map(|name| format!("pi.{name} = {{}}\n")).collect());
     blocks.extend(api::functions().map(function));
     blocks.extend(api::types().map(|it| match it.form {
+        // A union with `string` would have the server object to every loop over a message's content.
+        Form::Alias(_) if it.name == "pi.Blocks" => format!("{}---@alias pi.Blocks pi.Content[]|any", comment(it.doc)),
         Form::Alias(kind) => format!("{}---@alias {} {kind}", comment(it.doc), it.name),
         Form::Record(fields) | Form::Open(fields) => class(it.doc, it.name, fields),
     }));

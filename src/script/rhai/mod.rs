@@ -88,6 +88,9 @@ impl State {
         let too_many = || format!("more than {MAX_CALLS} calls of the script are under way at once");
         let permit = self.threads.clone().try_acquire_owned().ok().with_context(too_many)?;
         let turn = Mutex::new(Some(self.turn.clone().lock_owned().await));
+        if call.is_withdrawn() {
+            return Ok(Value::Null);
+        }
         let (reply, answer) = oneshot::channel();
         let thread = thread::Builder::new().name(format!("rhai {}", self.script.owner.name())).stack_size(STACK);
         let run = move || {
