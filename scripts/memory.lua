@@ -23,7 +23,7 @@ end
 ---@param line string
 ---@return string? # nil for a blank line or a heading
 local function note_in(line)
-  local text = pi.text.trim((line:gsub("^\239\187\191", ""):gsub("^%s*[-*]%s", "")))
+  local text = pi.text.trim(pi.regex.replace(line, [[^\x{feff}?\s*([-*]\s)?]], ""))
   return text ~= "" and not text:find("^#") and text or nil
 end
 
@@ -44,7 +44,7 @@ end
 ---@return table<string, true>
 local function words_of(text)
   local words = {}
-  for word in text:lower():gmatch("[%w\128-\255]+") do
+  for _, word in ipairs(pi.regex.split(text:lower(), [=[[\W_]+]=])) do
     if word:find("[\227-\233]") then
       for first, second in word:gmatch("([\227-\233]..)()") do
         words[first .. word:sub(second, second + 2)] = true

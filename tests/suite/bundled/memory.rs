@@ -27,6 +27,7 @@ fn result(s: &Sandbox, arguments: Value) -> String {
 fn a_note_returns_when_it_is_relevant_and_only_once() {
     let s = remembering(&[("Deploys go through the staging host", false), ("数据库迁移要先备份", false)]);
     assert_eq!(sent(&s, &["what is the time"]), "what is the time");
+    assert_has(sent(&s, &["is “staging”\u{a0}up"]), "staging host");
     assert_has(sent(&s, &["怎么做数据库迁移"]), "先备份");
     assert_eq!(
         sent(&s, &["Deploying now"]),
