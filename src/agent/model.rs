@@ -121,13 +121,27 @@ impl Agent {
         work.thinking = thinking.unwrap_or(work.thinking);
     }
 
-    /// Says so if the session's model is not the one that will answer, when the user did not ask for that.
+    /// Says so if the model of the session, or else of the settings, is not the one that will answer, when the user did
+    /// not ask for that.
     pub(super) fn warn_of_other_model(&self) {
-        let (asked, stored) = (&self.setup().model, model_of(self.session().branch()));
-        if let (Some((provider, id)), Some(model), None, None) = (stored, self.model(), &asked.provider, &asked.model)
-            && (&provider, &id) != (&model.provider, &model.id)
+        let (asked, settings) = (&self.setup().model, &self.config().settings);
+        let usual = settings.default_provider.clone().zip(settings.default_model.clone());
+        let picked = self.work().model_picked;
+        let usual = usual.filter(|_| !picked && self.favourite_patterns().is_empty());
+        let wanted = model_of(self.session().branch()).or(usual);
+        if let (Some((provider, id)), Some(model), None, None) = (wanted, self.model(), &asked.provider, &asked.model)
+            && !(provider.eq_ignore_ascii_case(&model.provider) && id == model.id)
         {
             self.notify(Level::Warning, format!("{provider}/{id} is not available; going on with {}", model.key()));
+        }
+    }
+
+    /// Names each pattern of `--models` that matches nothing.
+    pub(super) fn warn_of_unmatched_favourites(&self) {
+        for pattern in &self.setup().model.favourites {
+            if self.models().scoped(std::slice::from_ref(pattern)).is_empty() {
+                self.notify(Level::Warning, format!("--models: no model with a key matches \"{pattern}\""));
+            }
         }
     }
 

@@ -43,6 +43,7 @@ impl Agent {
             self.notify(Level::Warning, format!("{error:#}"));
         }
         self.bind_key();
+        self.warn_of_unmatched_favourites();
         self.setup().tools.unknown(&registry).into_iter().for_each(|text| self.notify(Level::Warning, text));
         self.greet_session();
         self.loader().inspect(|loader| loader.started());

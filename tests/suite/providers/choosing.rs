@@ -42,6 +42,15 @@ fn a_name_that_fits_nothing_says_what_to_do() {
 }
 
 #[test]
+fn a_default_or_a_favourite_that_cannot_be_had_is_not_passed_over_in_silence() {
+    let sandbox = Sandbox::new();
+    sandbox.settings(json!({"defaultProvider": "openai", "defaultModel": "gpt-4o"}));
+    assert_has(sandbox.run(&["-p", "hi"]).ok().stderr, "openai/gpt-4o is not available; going on with mock/m");
+    let run = sandbox.run(&["--models", "m,none-such", "-p", "hi"]).ok();
+    assert_eq!(run.stderr, "pi: warning: --models: no model with a key matches \"none-such\"\n");
+}
+
+#[test]
 fn cycling_goes_through_the_favourites_with_their_levels() {
     let sandbox = with_keys();
     sandbox.settings(json!({"enabledModels": ["groq/qwen*:off", "claude-haiku-4-5:high", "openai/gpt-4o"]}));

@@ -41,8 +41,8 @@ fn switch(vendors: &Vendors, rpc: &mut Rpc, from: Target, to: Target) {
     select(rpc, from);
     rpc.ask("prompt", json!({"message": "look", "images": [{"type": "image", "data": PNG, "mimeType": "image/png"}]}));
     rpc.expect("agent_settled");
-    rpc.ask("prompt", json!({"message": "again"}));
     let start = rpc.seen.len();
+    rpc.ask("prompt", json!({"message": "again"}));
     while !rpc.seen[start..].iter().any(|it| it["assistantMessageEvent"]["type"] == "toolcall_start") {
         rpc.expect("message_update");
     }
