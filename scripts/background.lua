@@ -100,7 +100,6 @@ local function start(command)
       if unheard then announce(report(job, 10)) end
     end,
   })
-  job.process.close()
   jobs[job.id] = job
   refresh()
   return job

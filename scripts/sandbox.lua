@@ -57,7 +57,9 @@ local function policy()
   end
   local writable = real({ project, table.unpack(real(settings.writable or {})) })
   local hidden = real(pi.text.split(SECRETS, " "))
-  add(hidden, table.unpack(real({ known.agent .. "/auth.json", known.agent .. "/mcp-auth.json" })))
+  for _, name in ipairs({ "auth.json", "mcp-auth.json", "mcp.json", "models.json", "models.toml" }) do
+    add(hidden, pi.fs.realpath(known.agent .. "/" .. name))
+  end
   add(hidden, table.unpack(real(settings.hidden or {})))
 
   -- Git runs what its hooks and configuration name, and does so outside the sandbox when you use it.
@@ -171,7 +173,7 @@ pi.context.add {
   id = "limits",
   text = function()
     local network = pi.settings("scripts.sandbox.network") == true and "" or " There is no network."
-    return "Your tools are in a sandbox. They can write only to the project and $TMPDIR, and background jobs end with "
+    return "Your tools are in a sandbox. They can write only to the project and $TMPDIR, and jobs started with & end with "
       .. ("their command.%s If that is in the way, tell the user."):format(network)
   end,
 }

@@ -12,12 +12,14 @@
 ---@field input? string the text of its here-documents
 
 local KEYWORDS = " if then elif else fi while until do done time ! { } "
+local DEEPEST = 16
 local UNREAD = " case function select coproc "
 local REDIRECTIONS = { "&>>?", "%d*<<<", "%d*<<%-?", "%d*<[>&]?", "%d*>[>&|]?" }
 
 ---@class guard.Reader
 ---@field source string
 ---@field at integer
+---@field depth integer of parentheses
 ---@field parts guard.Part[]
 local Reader = {}
 
@@ -25,7 +27,7 @@ local Reader = {}
 ---@param parts guard.Part[] where the commands found are put
 ---@return guard.Reader
 local function reader(source, parts)
-  return setmetatable({ source = source, at = 1, parts = parts }, { __index = Reader })
+  return setmetatable({ source = source, at = 1, depth = 0, parts = parts }, { __index = Reader })
 end
 
 ---@param what string
@@ -188,6 +190,8 @@ end
 ---@param is_nested? boolean
 function Reader:commands(is_nested)
   local part, documents = { words = {}, outputs = {} }, {}
+  self.depth = self.depth + 1
+  if self.depth > DEEPEST then refuse("deep nesting") end
   local function finish()
     if #part.words + #part.outputs > 0 then table.insert(self.parts, part) end
     part = { words = {}, outputs = {} }
@@ -196,6 +200,7 @@ function Reader:commands(is_nested)
     self:skip_blanks()
     if self:take(is_nested and "%)" or "$") then
       if #documents > 0 then refuse("a here-document with no end") end
+      self.depth = self.depth - 1
       return finish()
     elseif self:take("\n") then
       finish()

@@ -131,7 +131,7 @@ impl Machine for Local {
     }
 
     async fn shell_words(&self, script: &str) -> Result<Vec<String>> {
-        Ok(vec![self.shell_program().display().to_string(), "-c".into(), script.into()])
+        Ok(vec![self.shell_program().display().to_string(), "-c".into(), format!("exec </dev/null; {script}")])
     }
 }
 

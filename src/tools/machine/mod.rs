@@ -59,7 +59,8 @@ pub trait Machine: Send + Sync {
     /// Starts a command in the user's shell, in the working folder.
     async fn shell(&self, command: &str) -> Result<Shell>;
 
-    /// The local program and arguments that would. In a place, the command lasts only while their input is open.
+    /// The local program and arguments that would. The command never reads their input, but in a place it lasts only
+    /// while that is open.
     async fn shell_words(&self, command: &str) -> Result<Vec<String>>;
 }
 

@@ -104,6 +104,7 @@ fn what_only_looks_harmless_or_cannot_be_parsed_is_asked_about() {
         "case a in a) ls;; esac",
         "cat <<END\nno end",
         "ls )",
+        &format!("{}ls{}", "echo $(".repeat(99), ")".repeat(99)),
         "echo >&'$(rm x)'",
         "echo {a['$(rm x)']}>/dev/null",
     ];

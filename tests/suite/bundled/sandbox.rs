@@ -101,6 +101,16 @@ fn there_is_no_network_until_it_is_allowed() {
 }
 
 #[test]
+fn a_background_job_is_confined_and_runs_to_its_end() {
+    with_a_real_home(|sandbox| {
+        let args = [ON, &["-e", "builtin:background", "--tools", "bash,background"]].concat();
+        let job = json!({ "command": "sleep 0.2; cat; touch ~/a; echo ended", "wait": 60 });
+        let [ended] = run_with(sandbox, &args, [("background", job)]);
+        assert_has(&ended.text, "ead-only file system\nended");
+    });
+}
+
+#[test]
 fn it_refuses_when_the_way_to_the_configuration_could_be_changed() {
     with_a_real_home(|sandbox| {
         prepare(sandbox, "mkdir shared; ln -s shared .pi");
