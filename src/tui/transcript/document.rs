@@ -197,8 +197,11 @@ impl Document {
                 continue;
             }
             let block = &mut self.blocks[at];
-            block.layout = None;
-            block.item.take_if(|_| block.stored.is_some());
+            // A frame may pass over any number of blocks that show nothing, and must not read them again.
+            if block.height != Some(0) {
+                block.layout = None;
+                block.item.take_if(|_| block.stored.is_some());
+            }
         }
     }
 
@@ -226,6 +229,10 @@ impl Document {
     /// The last row above a block.
     pub fn last_before(&mut self, at: usize) -> Option<Spot> {
         (0..at).rev().map(|block| Spot { block, row: self.height(block) }).find(|spot| spot.row > 0)
+    }
+
+    pub fn is_in_picture(&mut self, spot: Spot) -> bool {
+        self.layout(spot.block).pictures.iter().any(|picture| picture.row_at(spot).is_some())
     }
 
     /// The row nearest to one that may be gone.

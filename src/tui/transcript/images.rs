@@ -15,6 +15,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use image::{DynamicImage, ImageFormat, ImageReader};
 use ratatui::{buffer::Buffer, layout::Rect, style::Color};
 
+use super::document::Spot;
 use crate::{
     chat::Message,
     config::{Config, ImageProtocol},
@@ -70,7 +71,7 @@ pub struct Picture {
     id: u32,
     pub pixels: (u32, u32),
     /// The index of its first row among the block's.
-    pub first_row: usize,
+    first_row: usize,
     pub rows: usize,
     columns: usize,
 }
@@ -85,6 +86,11 @@ impl Picture {
         let data = &message.content()[index].as_image()?.data;
         let id = (BuildHasherDefault::<DefaultHasher>::default().hash_one((data, columns, rows)) as u32 >> 8).max(1);
         Some(Self { message: message.clone(), index, id, pixels, first_row, rows, columns })
+    }
+
+    /// Which of its rows is at a spot of its block.
+    pub fn row_at(&self, spot: Spot) -> Option<usize> {
+        spot.row.checked_sub(self.first_row + 1).filter(|row| *row < self.rows)
     }
 
     fn colour(&self) -> Color {

@@ -30,7 +30,6 @@ pub enum Item {
     Lines(Vec<ui::Line>),
 }
 
-#[derive(PartialEq)]
 pub struct Prose {
     pub text: String,
     pub is_thinking: bool,
@@ -143,7 +142,11 @@ impl Item {
         match part {
             Content::Text { text, .. } => prose(text, false),
             Content::Thinking { thinking, .. } => prose(thinking, true),
-            Content::ToolCall(call) => Self::Call(Call::new(call, if will_run { Stage::Waiting } else { Stage::Over })),
+            Content::ToolCall(whole) => {
+                let mut call = Call::new(&whole.name, Value::Null, Stage::Waiting);
+                call.complete(whole, will_run);
+                Self::Call(call)
+            }
             Content::Image(_) | Content::Unknown => Self::NOTHING,
         }
     }
@@ -183,9 +186,25 @@ impl Item {
     }
 }
 
+impl Prose {
+    /// Whether it is this finished text of an answer.
+    pub fn is_answer(&self, text: &str) -> bool {
+        !self.is_thinking && !self.is_streaming && self.text == text
+    }
+}
+
 impl Call {
-    pub fn new(call: &ToolCall, stage: Stage) -> Self {
-        Self { name: call.name.clone(), args: call.arguments.clone(), stage, result: None }
+    pub fn new(name: &str, args: Value, stage: Stage) -> Self {
+        Self { name: name.into(), args, stage, result: None }
+    }
+
+    /// Takes the call as it ended. If its arguments did not arrive whole, those that streamed stay in view.
+    pub fn complete(&mut self, call: &ToolCall, will_run: bool) {
+        self.name.clone_from(&call.name);
+        self.stage = if will_run { Stage::Waiting } else { Stage::Over };
+        if call.malformed.is_none() {
+            self.args.clone_from(&call.arguments);
+        }
     }
 
     pub fn result(&self) -> Option<&ToolResult> {

@@ -43,8 +43,7 @@ impl Live {
             Event::ToolExecutionStart { call, args } if call.parent_tool_call_id.is_none() => {
                 // A call that no answer made is a script's.
                 let at = *self.calls.entry(call.tool_call_id.clone()).or_insert_with(|| {
-                    let (name, args) = (call.tool_name.clone(), (**args).clone());
-                    document.push(Item::Call(Call { name, args, stage: Stage::Waiting, result: None }))
+                    document.push(Item::Call(Call::new(&call.tool_name, (**args).clone(), Stage::Waiting)))
                 });
                 change_call(Some(at), document, |call| call.stage = Stage::Running(Instant::now()));
             }
@@ -98,8 +97,7 @@ impl Live {
             Delta::TextStart { content_index } => (content_index, prose(false)),
             Delta::ThinkingStart { content_index } => (content_index, prose(true)),
             Delta::ToolcallStart { content_index, tool_name, .. } => {
-                let stage = Stage::Streaming(Default::default());
-                (content_index, Item::Call(Call { name: tool_name.clone(), args: json!({}), stage, result: None }))
+                (content_index, Item::Call(Call::new(tool_name, json!({}), Stage::Streaming(Default::default()))))
             }
             Delta::TextDelta { content_index, delta }
             | Delta::ThinkingDelta { content_index, delta }
@@ -118,7 +116,7 @@ impl Live {
             }
             Delta::ToolcallEnd { content_index, tool_call } => {
                 let at = self.parts.get(content_index).copied();
-                return change_call(at, document, |call| *call = Call::new(tool_call, Stage::Waiting));
+                return change_call(at, document, |call| call.complete(tool_call, true));
             }
         };
         self.parts.insert(*index, document.push(item));
@@ -141,9 +139,12 @@ impl Live {
         let mut streamed = mem::take(&mut self.parts).into_values();
         for part in &answer.content {
             let at = streamed.next().unwrap_or_else(|| document.push(Item::NOTHING));
-            match (Item::of_part(part, !answer.failed()), document.item(at)) {
-                (Item::Prose(stored), Item::Prose(shown)) if stored == *shown => {}
-                (stored, _) => *document.change(at) = stored,
+            match (part, document.item(at)) {
+                (Content::ToolCall(stored), Item::Call(_)) => {
+                    change_call(Some(at), document, |call| call.complete(stored, !answer.failed()));
+                }
+                (Content::Text { text, .. }, Item::Prose(shown)) if shown.is_answer(text) => {}
+                _ => *document.change(at) = Item::of_part(part, !answer.failed()),
             }
             if let Content::ToolCall(call) = part {
                 self.calls.insert(call.id.clone(), at);

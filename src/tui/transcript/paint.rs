@@ -67,7 +67,8 @@ impl Transcript {
         self.document.collect();
         let last = self.document.last_before(self.document.len());
         let spots = std::iter::successors(last, |spot| self.document.above(*spot));
-        let spots: Vec<_> = spots.take_while(|spot| spot.block > 0).take(rows).collect();
+        let mut spots: Vec<_> = spots.take_while(|spot| spot.block > 0).take(rows).collect();
+        spots.retain(|spot| !self.document.is_in_picture(*spot));
         let lines = spots.into_iter().rev().skip_while(|spot| spot.row == 0).map(|spot| match self.document.row(spot) {
             Some(row) => format!("{pad}{}\n", text::ansi(self.colours.line(row, theme).as_ref().unwrap_or(&row.line))),
             None => "\n".into(),
@@ -144,9 +145,14 @@ impl Transcript {
         let near = whole_lines(&layout.rows, first.0.row - 1..last.0.row);
 
         for (spot, row, area) in &placed {
+            if let Some(background) = row.line.style.bg {
+                // A panel takes the padding too, in the colour that its gutter has.
+                let edge = row.line.spans.first().and_then(|span| span.style.bg).unwrap_or(background);
+                cells.set_style(Rect { x: self.area.x, width: self.area.width, ..*area }, Style::new().bg(edge));
+            }
             text::draw(self.colours.line(row, theme).as_ref().unwrap_or(&row.line), *area, cells);
             for picture in &layout.pictures {
-                if let Some(index) = (spot.row - 1).checked_sub(picture.first_row).filter(|at| *at < picture.rows) {
+                if let Some(index) = picture.row_at(*spot) {
                     let area = Rect { x: area.x + IMAGE_INDENT, ..*area }.intersection(*area);
                     self.images.draw(picture, index, area, &config, cells);
                 }
@@ -161,8 +167,9 @@ impl Transcript {
                 each_cell(&stretch, &placed, cells, |cell| _ = cell.set_style(style));
             }
         }
+        // Reverse video shows on every panel and tint, which no one colour does.
         if let Some(stretch) = self.selection.as_ref().and_then(|selection| selection.stretch.as_ref()) {
-            each_cell(stretch, &placed, cells, |cell| _ = cell.set_style(theme.selected()));
+            each_cell(stretch, &placed, cells, |cell| _ = cell.set_style(Style::new().reversed()));
         }
         let has_address = |row: &Row| row.line.iter().any(|span| span.content.contains("://"));
         if layout.rows[near.clone()].iter().any(has_address) && links::are_shown(&config) {

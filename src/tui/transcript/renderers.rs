@@ -102,7 +102,7 @@ impl Renderers {
         }
         match &had.lines {
             Some(lines) => lines.as_ref().map(|lines| pen.lines(lines)),
-            None => Some(pen.rows(item).into_iter().take(1).collect()),
+            None => Some(pen.rows(item).into_iter().filter(|row| row.indent() > 0).take(1).collect()),
         }
     }
 

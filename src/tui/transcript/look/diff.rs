@@ -1,6 +1,10 @@
 //! The rows of a patch. Where the theme's colours are known, changed lines are tinted and keep their syntax colours;
 //! elsewhere they are red and green, with the changed words in reverse video.
 
+use std::time::Duration;
+
+use serde_json::Value;
+use similar::TextDiff;
 use ratatui::{
     style::{Color, Style},
     text::Span,
@@ -27,11 +31,25 @@ pub fn parse(patch: &str) -> Vec<diff::Line> {
     diff::parse(&lines.map(|(sign, rest)| format!("{sign}{}\n", text::clean(rest))).collect::<String>())
 }
 
+/// What the edits of a call would change, for as long as there is no patch: while the user is asked about it, say.
+pub fn proposed(edits: &Value) -> Vec<diff::Line> {
+    let hunk = |edit: &Value| {
+        let [old, new] = ["oldText", "newText"].map(|key| {
+            edit[key].as_str().unwrap_or_default().lines().flat_map(|line| [line, "\n"]).collect::<String>()
+        });
+        let diff = TextDiff::configure().timeout(Duration::from_millis(20)).diff_lines(&old, &new);
+        diff.unified_diff().to_string()
+    };
+    let mut lines = parse(&edits.as_array().into_iter().flatten().map(hunk).collect::<String>());
+    lines.iter_mut().for_each(|line| line.number = None);
+    lines
+}
+
 impl Pen<'_> {
     /// With the gutter.
     pub(super) fn diff(&self, lines: &[diff::Line], path: &str, panel: Role) -> Vec<Row> {
         let shown = if self.open || lines.len() <= FOLDED_LINES + 1 { lines } else { &lines[..FOLDED_LINES] };
-        let digits = shown.iter().filter_map(|line| line.number).max().unwrap_or(0).to_string().len();
+        let digits = shown.iter().filter_map(|line| line.number).max().map_or(0, |last| last.to_string().len());
         let width = self.inner().saturating_sub(digits + 3).max(1);
         let is_tinted = self.theme.tint(Role::ToolDiffAdded, LINE_TINT).is_some();
         // Each side is code of its own, and so is each hunk.
@@ -56,7 +74,7 @@ impl Pen<'_> {
             let word = tint(WORD_TINT).unwrap_or(Style::new().reversed());
             let whole = [Span::styled(&line.text, base)];
             let spans = text::restyle(&whole, line.changed.iter().map(|range| (range.clone(), word)));
-            let mut label = format!("{} {sign} ", line.number.unwrap_or(0));
+            let mut label = format!("{} {sign} ", line.number.map(|number| number.to_string()).unwrap_or_default());
             for mut row in self.fold_rows(listing.push_spans(spans, width), FOLDED_ROWS) {
                 let label = format!("{:>1$}", std::mem::take(&mut label), digits + 3);
                 row.decorate(self.span(label, if line.kind == Kind::Context { Role::Dim } else { role }));

@@ -146,7 +146,7 @@ impl<'a> Pen<'a> {
     /// Puts rows on the role's background, if the theme gives it one.
     fn panel(&self, background: Role, mut rows: Vec<Row>) -> Vec<Row> {
         let style = self.theme.bg(background);
-        if style.bg.is_some() && rows.len() > 1 {
+        if style.bg.is_some() {
             rows.insert(0, Row::default());
             rows.push(Row::default());
         }

@@ -75,6 +75,8 @@ impl Pen<'_> {
             card.facts.push(self.span(format!(" +{}", total(Kind::Added)), Role::ToolDiffAdded));
             card.facts.push(self.span(format!(" -{}", total(Kind::Removed)), Role::ToolDiffRemoved));
             changes = self.diff(&lines, call.args["path"].as_str().unwrap_or_default(), state.panel());
+        } else if call.name == "edit" && (self.open || !matches!(call.stage, Stage::Over)) {
+            changes = self.diff(&diff::proposed(&call.args["edits"]), "", state.panel());
         }
         if matches!((&call.stage, result), (Stage::Over, None)) {
             card.facts.push(self.fact("not run"));
@@ -86,6 +88,11 @@ impl Pen<'_> {
         }
         let mut rows = self.assemble(card, state, took);
         rows.extend(changes);
+        if matches!(&*call.name, "write" | "edit") && state == State::Done {
+            // After the tool's own sentence comes what others added, such as how a script that it saved has loaded.
+            let added = output.split_once('\n').unwrap_or_default().1;
+            rows.extend(self.ruled(self.output(added, Keep::Head(OUTPUT_ROWS))));
+        }
         self.panel(state.panel(), rows)
     }
 
@@ -131,6 +138,7 @@ impl Pen<'_> {
                     let lines = line_count(output);
                     card.facts.push(self.fact(&match first {
                         1 => count(lines, "line"),
+                        _ if lines == 1 => format!("line {first}"),
                         _ => format!("lines {first}-{}", first.saturating_add(lines.max(1) - 1)),
                     }));
                     card.body = if self.open { self.listing(output, &path, first, 0) } else { Vec::new() };
@@ -145,16 +153,11 @@ impl Pen<'_> {
                     State::Failed if !self.open => Vec::new(),
                     _ => self.listing(content, &path, 1, FILE_ROWS),
                 };
-                // What follows the tool's own sentence is a script's, such as the error of a file that was loaded.
-                let added = output.split_once('\n').filter(|_| state == State::Done).unwrap_or_default().1;
-                card.body.extend(self.output(added, Keep::Head(OUTPUT_ROWS)));
                 path
             }
             "edit" => {
                 if is_streaming {
                     card.body = self.plain(arg("newText"), self.theme.fg(Role::ToolDiffAdded), arriving);
-                } else if self.open && state != State::Done {
-                    card.body = self.arguments(&call.args["edits"]);
                 }
                 path
             }
