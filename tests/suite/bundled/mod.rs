@@ -3,6 +3,7 @@
 mod ask;
 mod background;
 mod checkpoint;
+mod display;
 mod examples;
 mod guards;
 mod mcp;

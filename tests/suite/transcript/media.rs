@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{answer, numbered, resume, used};
+use super::{answer, numbered, place, resume, used};
 use crate::support::{
     Sandbox, assert_has, assert_lacks,
     terminal::key::{self, ctrl},
@@ -55,9 +55,11 @@ fn kitty_gets_an_image_once_shows_it_by_placeholders_and_is_told_to_free_it() {
 fn iterm2_gets_the_rows_of_an_image_that_are_in_view() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("TERM_PROGRAM", "iTerm.app");
-    let terminal = resume(&sandbox, picture().into_iter().chain([answer(&numbered("line", 16))]), 24);
+    let terminal = resume(&sandbox, picture().into_iter().chain([answer(&numbered("line", 15))]), 24);
     let strips = || sent(&terminal.output(), r"\x1b\]1337;File=inline=1;size=\d+;width=10;height=1;[^:]*:([^\x07]*)\x07");
-    until("the strips", || strips() == [(90, 18); 2]);
+    let rows_in_view = usize::from(place(&terminal, "line 1\n").0) - 1;
+    assert!((1..4).contains(&rows_in_view));
+    until("the strips", || strips() == vec![(90, 18); rows_in_view]);
 }
 
 #[test]

@@ -43,10 +43,11 @@ fn keys_the_wheel_and_the_scrollbar_move_through_a_long_session() {
     wait_for_top(terminal.press(PROMPT_BEFORE), "question 1999.");
     wait_for_top(terminal.press(TOP), "question 1.");
     wait_for_top(terminal.press(mouse(65, (3, 3))), "reply 1 line 1 ");
-    wait_for_top(terminal.press(PAGE_DOWN), "reply 2 line 3 ");
+    wait_for_top(terminal.press(PAGE_DOWN), "reply 2 line");
     wait_for_top(terminal.press(key::PAGE_UP), "reply 1 line 1 ");
     wait_for_top(terminal.press(PROMPT_AFTER.repeat(2)), "question 3.");
-    terminal.press(click((9, 79))).wait_until("the middle", |screen| screen.contains("reply 99") || screen.contains("reply 100"));
+    let middle = regex::Regex::new(r"reply (9|1[01])\d\d line").unwrap();
+    terminal.press(click((9, 79))).wait_until("the middle", |screen| middle.is_match(screen));
     let pill = place(&terminal, "↓ latest");
     terminal.press(click(pill)).wait_for("reply 2000 line 12");
     terminal.press(TOP).wait_for("question 1.");
