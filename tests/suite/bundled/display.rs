@@ -43,7 +43,8 @@ fn compact_tools_gives_each_call_one_row_until_it_is_expanded() {
 fn no_display_script_changes_a_byte_of_the_request() {
     let sandbox = Sandbox::new();
     sandbox.model.otherwise(say("ok"));
-    let scripts = ["compact-tools", "welcome-logo", "modal-editor", "raycaster"].map(|name| format!("-ebuiltin:{name}"));
+    let scripts =
+        ["compact-tools", "welcome-logo", "modal-editor", "raycaster"].map(|name| format!("-ebuiltin:{name}"));
     for scripts in [&[][..], &scripts] {
         let args: Vec<_> = scripts.iter().map(String::as_str).chain(["--no-session", "-p", "go"]).collect();
         let run = sandbox.run(&args);
@@ -128,14 +129,18 @@ fn the_raycaster_plays_while_the_agent_works_and_gives_the_keys_back() {
     let player = |terminal: &Terminal| {
         let (screen, yellow) = (terminal.screen(), Color::Rgb(0xff, 0xd8, 0x3d));
         let mut places = (0..24).flat_map(|row| (0..80).map(move |column| (row, column)));
-        places.find(|(row, column)| screen.cell(*row, *column).is_some_and(|it| [it.fgcolor(), it.bgcolor()].contains(&yellow)))
+        places.find(|(row, column)| {
+            screen.cell(*row, *column).is_some_and(|it| [it.fgcolor(), it.bgcolor()].contains(&yellow))
+        })
     };
     let start = player(&terminal).unwrap();
     until("a step forward", || player(terminal.press("w ")).is_some_and(|(_, column)| column > start.1));
     sandbox.put("stop", "");
     terminal.wait_for("agent idle");
     terminal.resize(12, 6);
+    terminal.wait_for("level");
     terminal.resize(80, 24);
-    terminal.press(key::ESC).wait_gone("Raycaster");
+    terminal.wait_for("agent idle");
+    terminal.press(key::ESC).wait_for("finished");
     assert_lacks(terminal.press("typed").wait_for("typed"), "failed");
 }

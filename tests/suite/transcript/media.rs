@@ -56,8 +56,9 @@ fn iterm2_gets_the_rows_of_an_image_that_are_in_view() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("TERM_PROGRAM", "iTerm.app");
     let terminal = resume(&sandbox, picture().into_iter().chain([answer(&numbered("line", 15))]), 24);
-    let strips = || sent(&terminal.output(), r"\x1b\]1337;File=inline=1;size=\d+;width=10;height=1;[^:]*:([^\x07]*)\x07");
-    let rows_in_view = usize::from(place(&terminal, "line 1\n").0) - 1;
+    let strips =
+        || sent(&terminal.output(), r"\x1b\]1337;File=inline=1;size=\d+;width=10;height=1;[^:]*:([^\x07]*)\x07");
+    let rows_in_view = usize::from(place(&terminal, "line 2").0) - 2;
     assert!((1..4).contains(&rows_in_view));
     until("the strips", || strips() == vec![(90, 18); rows_in_view]);
 }
