@@ -8,17 +8,29 @@ pi = {}
 ---@type any
 pi.null = {}
 
+---@class pi.agent
 pi.agent = {}
+---@class pi.context
 pi.context = {}
+---@class pi.fs
 pi.fs = {}
+---@class pi.json
 pi.json = {}
+---@class pi.llm
 pi.llm = {}
+---@class pi.regex
 pi.regex = {}
+---@class pi.session
 pi.session = {}
+---@class pi.state
 pi.state = {}
+---@class pi.store
 pi.store = {}
+---@class pi.text
 pi.text = {}
+---@class pi.ui
 pi.ui = {}
+---@class pi.url
 pi.url = {}
 
 ---Gives the model a tool. One that overrides another inherits each field that it omits. Refused in a preview.
@@ -489,7 +501,7 @@ function pi.text.of(what) end
 ---@return string
 function pi.text.transcript(messages, options) end
 
----A page as readable Markdown, without scripts, styles and navigation. Links are resolved against `url`.
+---A page as readable Markdown, without scripts, styles, navigation and what comes before its `main`. Links are resolved against `url`.
 ---@param html string
 ---@param url? string
 ---@return { text: string, title?: string }

@@ -29,6 +29,8 @@ pub struct Setup {
     pub flags: Object,
     /// Whether files apply when they are saved.
     pub watch: bool,
+    /// The agent is only being looked at, so scripts may call no model.
+    pub only_looks: bool,
 }
 
 /// What is left out comes from the session, then from the settings.

@@ -89,6 +89,7 @@ pub fn agent(mut config: Config, args: &AgentArgs, flags: &[ScriptFlag], purpose
         tools: args.tools.choice(),
         flags: flags::values(flags),
         watch: mode.has_ui(),
+        only_looks: matches!(purpose, Purpose::Look),
     };
     let (agent, mut events) = Agent::new(Options { config: Arc::new(config), session, setup });
     if let Some(name) = &args.session.name {

@@ -136,7 +136,8 @@ impl Arg for f64 {
     fn read(value: Value) -> Result<Self> {
         match value {
             Value::Int(number) => Ok(number as f64),
-            Value::Float(number) if !number.is_nan() => Ok(number),
+            Value::Float(number) if number.is_nan() => bail!("it is NaN"),
+            Value::Float(number) => Ok(number),
             other => wrong("a number", &other),
         }
     }

@@ -38,7 +38,8 @@ pub const AREA: Area = Area {
         "context.preview_compaction"("options?": "{ instructions?: string }") -> "pi.Compaction"
             = waits writes, preview_compaction;
         /// Stores a compaction, such as a preview whose summary was edited. It is put off as `compact` is.
-        "context.accept_compaction"("compaction": "pi.Compaction") -> "pi.Compaction?" = waits writes, accept_compaction;
+        "context.accept_compaction"("compaction": "pi.Compaction") -> "pi.Compaction?"
+            = waits writes, accept_compaction;
     },
     types: types! {
         /// One part of a request. A new one needs only `id` and `text`.

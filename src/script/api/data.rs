@@ -56,7 +56,8 @@ pub const AREA: Area = Area {
             "data": "string",
             "store": "string" => "The folder of `pi.store`.",
             "layers": "string[]" => "The configuration in use: the user's, then each trusted `.pi`, outermost first.",
-            "config": "string[]" => "Each file and folder that decides what runs, existing or not. Guards protect these.",
+            "config": "string[]"
+                => "Each file and folder that decides what runs, existing or not. Guards protect these.",
         };
     },
 };

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use super::{
     Area,
     args::{Arg, Data, Options},
+    llm,
 };
 use crate::{
     agent::{Agent, Input, Source},
@@ -24,13 +25,14 @@ pub const AREA: Area = Area {
             = waits writes, send_user_message;
         /// Adds a message of the script's own, which the model gets as the user's. During a run it waits until the
         /// turn's tool results are in.
-        "send_message"("message": "string|pi.CustomMessage", "options?": "pi.MessageOptions") = now writes, send_message;
+        "send_message"("message": "string|pi.CustomMessage", "options?": "pi.MessageOptions")
+            = now writes, send_message;
         /// Ends the run or the compaction that is under way.
         "abort"() = now writes, abort;
         /// Whether no run or compaction is under way.
         "is_idle"() -> "boolean" = now, |cx: &Cx| Ok(!cx.agent.is_claimed());
-        /// Waits until no run or compaction is under way. Inside a hook or a tool, which the agent waits for in turn, it
-        /// is an error.
+        /// Waits until no run or compaction is under way. Inside a hook or a tool, which the agent waits for in turn,
+        /// it is an error.
         "wait_for_idle"() = waits, wait_for_idle;
         /// Ends the program, in the terminal or over RPC.
         "quit"() = now writes, quit;
@@ -40,7 +42,8 @@ pub const AREA: Area = Area {
         "call_tool"("name": "string", "args?": "table<string, any>") -> "pi.ToolResult" = waits writes, call_tool;
         /// Asks the guards about a call that the script will carry out itself, and gives the arguments as they leave
         /// them. If one blocks or answers it, that is raised.
-        "admit_tool"("name": "string", "args?": "table<string, any>") -> "table<string, any>" = waits writes, admit_tool;
+        "admit_tool"("name": "string", "args?": "table<string, any>") -> "table<string, any>"
+            = waits writes, admit_tool;
         /// Summarises older history. Inside a hook or a tool it is put off until the agent is idle, and gives nothing.
         "compact"("options?": "{ instructions?: string }") -> "pi.Compaction?" = waits writes, compact;
         /// The current model, if there is one; or the one that a pattern names, as for `--model`.
@@ -114,6 +117,7 @@ where
 }
 
 async fn send_user_message(cx: Cx, content: Value, mut options: Options) -> Result<()> {
+    llm::permit(&cx)?;
     let (text, images) = match content {
         Value::List(_) => {
             let Data::<Vec<Content>>(blocks) = Data::read(content)?;
@@ -132,7 +136,11 @@ fn send_message(cx: &Cx, message: Value, mut options: Options) -> Result<()> {
     fields.entry("customType".into()).or_insert(cx.owner.name().into());
     fields.entry("display".into()).or_insert(true.into());
     let Data::<Custom>(message) = Data::read(Value::Map(fields))?;
-    cx.agent.send_message(&cx.owner, message, options.data("deliver_as")?, options.or("trigger_turn", false)?)
+    let (deliver, trigger) = (options.data("deliver_as")?, options.or("trigger_turn", false)?);
+    if trigger {
+        llm::permit(cx)?;
+    }
+    cx.agent.send_message(&cx.owner, message, deliver, trigger)
 }
 
 fn abort(cx: &Cx) -> Result<()> {

@@ -70,7 +70,10 @@ pub fn readable(_: &Cx, html: String, url: Option<String>) -> Result<Json> {
     while let Some(token) = tokens.next() {
         match token {
             Token::Open { name, attributes, is_empty } => {
-                let is_hidden = attributes.contains_key("hidden") && !is_one_of(LOOSE, &name);
+                let role = attributes.get("role").map_or(name.as_str(), String::as_str);
+                page.main = page.main.or((role == "main").then_some(page.text.len()));
+                let is_aside = attributes.contains_key("hidden") || matches!(role, "navigation" | "search");
+                let is_hidden = is_aside && !is_one_of(LOOSE, &name);
                 if is_empty || !(is_hidden || name == "title" || is_one_of(UNREAD, &name)) {
                     page.open(&name, &attributes);
                 } else {
@@ -82,7 +85,8 @@ pub fn readable(_: &Cx, html: String, url: Option<String>) -> Result<Json> {
             Token::Text { text } => page.write(&text),
         }
     }
-    Ok(json!({ "title": page.title, "text": page.text.trim() }))
+    let main = page.main.and_then(|start| page.text.get(start..)).filter(|main| !main.trim().is_empty());
+    Ok(json!({ "title": page.title, "text": main.unwrap_or(&page.text).trim() }))
 }
 
 /// Passes over an element that has just opened, and gives its text.
@@ -110,6 +114,8 @@ struct Page {
     base: Option<Url>,
     title: Option<String>,
     text: String,
+    /// Where in `text` the page says that its main content begins.
+    main: Option<usize>,
     newlines: usize,
     space: bool,
     /// What begins the line: a heading's or an item's mark.

@@ -14,7 +14,8 @@ use crate::{
 
 pub const AREA: Area = Area {
     title: "Models",
-    doc: "What these spend is counted in the session's cost.",
+    doc: "What these spend is counted in the session's cost. Under `pi check` and `pi context` they are refused, as is \
+          a message that the model would answer.",
     functions: functions! {
         /// Calls a model once, with retries and no hooks. If the request is too long, the error contains `overflow:`.
         "llm.complete"("request": "string|pi.CompleteOptions") -> "pi.Answer" = waits writes, complete;
@@ -53,6 +54,12 @@ pub const AREA: Area = Area {
     },
 };
 
+/// Fails under `pi check` and its kin, where scripts load and hear `session_start` outside any preview.
+pub fn permit(cx: &Cx) -> Result<()> {
+    ensure!(!cx.agent.setup().only_looks, "no model is called while scripts are only being checked or inspected");
+    Ok(())
+}
+
 fn answer(message: Assistant) -> Json {
     let text = json!(text_of(&message.content));
     let mut answer = json!(Message::Assistant(message));
@@ -61,6 +68,7 @@ fn answer(message: Assistant) -> Json {
 }
 
 async fn complete(cx: Cx, request: Value) -> Result<Json> {
+    permit(&cx)?;
     let mut request = Options::or_just("prompt", request);
     let mut messages = request.data::<Option<Vec<Arc<Message>>>>("messages")?.unwrap_or_default();
     messages.extend(request.take::<Option<String>>("prompt")?.map(|text| Arc::new(Message::user(text))));
@@ -76,6 +84,7 @@ async fn complete(cx: Cx, request: Value) -> Result<Json> {
 }
 
 async fn run(cx: Cx, task: Value) -> Result<Json> {
+    permit(&cx)?;
     let mut task = Options::or_just("prompt", task);
     let listener: Option<Function> = task.take("on_event")?;
     let child = Child {

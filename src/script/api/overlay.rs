@@ -28,9 +28,9 @@ pub const AREA: Area = Area {
     title: "Overlays",
     doc: "",
     functions: functions! {
-        /// Opens a surface that has the keys, while the agent goes on beneath it, and waits until it closes. It gives what
-        /// `view.close` was given. Esc closes it, unless the handler returns `true` for that key. Outside the terminal it
-        /// gives nothing at once.
+        /// Opens a surface that has the keys, while the agent goes on beneath it, and waits until it closes. It gives
+        /// what `view.close` was given. Esc closes it, unless the handler returns `true` for that key. Outside the
+        /// terminal it gives nothing at once.
         "ui.overlay"("options": "pi.OverlayOptions", "handler": "fun(event: pi.OverlayEvent, view: pi.View): boolean?")
             -> "any" = waits writes, overlay;
     },

@@ -24,7 +24,8 @@ pub const AREA: Area = Area {
         /// The entries of all branches, in the order in which they were stored.
         "session.entries"("filter?": "pi.EntryFilter") -> "pi.Entry[]" = now, entries;
         /// One entry of any branch.
-        "session.entry"("id": "string") -> "pi.Entry?" = now, |cx: &Cx, id: String| Ok(json!(cx.agent.session().get(&id)));
+        "session.entry"("id": "string") -> "pi.Entry?"
+            = now, |cx: &Cx, id: String| Ok(json!(cx.agent.session().get(&id)));
         /// The branch's messages after its last compaction and its edits.
         "session.messages"() -> "pi.Message[]" = now, messages;
         /// Stores data on the branch, and gives the entry's id. The model never gets it.
@@ -47,7 +48,8 @@ pub const AREA: Area = Area {
         /// Goes on in a copy of the branch: all of it, or what came before a message of the user's.
         "session.fork"("entry_id?": "string") -> "pi.Moved?" = waits writes, fork;
         /// Goes on from another entry of the tree, as `/tree` does.
-        "session.navigate"("entry_id": "string", "options?": "pi.NavigateOptions") -> "pi.Moved?" = waits writes, navigate;
+        "session.navigate"("entry_id": "string", "options?": "pi.NavigateOptions") -> "pi.Moved?"
+            = waits writes, navigate;
     },
     types: types! {
         /// Only the entries asked for are copied into the script.

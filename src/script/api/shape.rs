@@ -166,6 +166,7 @@ fn mismatch(value: &Value, kind: &'static str, at: At) -> anyhow::Error {
         Value::Text(text) if !literals.is_empty() => {
             anyhow!("{at} must be {wanted}, not \"{text:.80}\"{}", did_you_mean(text, literals))
         }
+        Value::Map(fields) if fields.keys().any(|key| is_index(key)) => broken_list(at),
         Value::Null => anyhow!("{at} is missing; it must be {wanted}"),
         Value::Float(number) => anyhow!("{at} must be {wanted}, not {number}"),
         _ => anyhow!("{at} must be {wanted}, not {}", value.kind()),
@@ -202,9 +203,19 @@ pub fn conform_keys(map: &mut Map, fields: &[(&'static str, &'static str)], at: 
 
 fn unknown_key<'a>(key: &str, known: impl Iterator<Item = &'a str> + Clone, at: At) -> anyhow::Error {
     match did_you_mean(key, known.clone()) {
+        _ if is_index(key) => broken_list(at),
         hint if hint.is_empty() => {
             anyhow!("unknown key \"{key}\" in {at}; the keys are {}", known.collect::<Vec<_>>().join(", "))
         }
         hint => anyhow!("unknown key \"{key}\" in {at}{hint}"),
     }
+}
+
+/// A Lua table with a gap, or with both items and keys, arrives as a map.
+fn is_index(key: &str) -> bool {
+    key.parse::<usize>().is_ok()
+}
+
+fn broken_list(at: At) -> anyhow::Error {
+    anyhow!("{at} is neither a list nor a table of keys: it has a nil among its items, or both items and keys")
 }

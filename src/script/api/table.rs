@@ -39,7 +39,8 @@ pub struct Field {
 macro_rules! functions {
     ($(
         $(#[doc = $doc:literal])+
-        $name:literal($($param:literal: $kind:literal),*) $(-> $returns:literal)? = $how:ident $($writes:ident)?, $body:expr;
+        $name:literal($($param:literal: $kind:literal),*) $(-> $returns:literal)?
+            = $how:ident $($writes:ident)?, $body:expr;
     )*) => {
         &[$({
             const PARAMS: &[(&str, &str)] = &[$(($param, $kind)),*];

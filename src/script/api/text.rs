@@ -41,7 +41,8 @@ pub const AREA: Area = Area {
         "text.glob"("glob": "string|string[]", "path": "string", "options?": "{ ignore_case?: boolean }") -> "boolean"
             = now, glob;
         /// Quotes words for a POSIX shell, and joins them with spaces.
-        "text.quote"("words": "string|string[]") -> "string" = now, |_, words: Vec<String>| Ok(shell_words::join(words));
+        "text.quote"("words": "string|string[]") -> "string"
+            = now, |_, words: Vec<String>| Ok(shell_words::join(words));
         /// Splits at spaces as a shell does, heeding quotes. Nothing is expanded.
         "text.words"("text": "string") -> "string[]" = now, |_, text: String| Ok(shell_words::split(&text)?);
         /// A unified diff, which is empty if the texts are equal.
@@ -53,8 +54,10 @@ pub const AREA: Area = Area {
         /// Messages as plain text for a model to read. `max_result` cuts each tool result to that many characters.
         "text.transcript"("messages": "pi.Message[]", "options?": "{ max_result?: integer }") -> "string"
             = now, transcript;
-        /// A page as readable Markdown, without scripts, styles and navigation. Links are resolved against `url`.
-        "text.from_html"("html": "string", "url?": "string") -> "{ text: string, title?: string }" = now, html::readable;
+        /// A page as readable Markdown, without scripts, styles, navigation and what comes before its `main`. Links are
+        /// resolved against `url`.
+        "text.from_html"("html": "string", "url?": "string") -> "{ text: string, title?: string }"
+            = now, html::readable;
         /// A page's tags and text in order, with entities decoded.
         "text.html_tokens"("html": "string") -> "pi.HtmlToken[]" = now, html::tokens;
         /// Encodes as Base64.

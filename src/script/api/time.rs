@@ -34,8 +34,8 @@ pub const AREA: Area = Area {
         /// Runs functions side by side, at most `limit` at a time, and gives their results in order, with `false` for
         /// nothing. The first error ends the others and is raised.
         "parallel"("functions": "(fun(): any)[]", "options?": "{ limit?: integer }") -> "any[]" = waits, parallel;
-        /// Runs a function once no other of this script holds the key, and gives its result. The key is released however
-        /// the function ends, by an abort too. Asking for it again from within is an error.
+        /// Runs a function once no other of this script holds the key, and gives its result. The key is released
+        /// however the function ends, by an abort too. Asking for it again from within is an error.
         "lock"("key": "string", "callback": "fun(): any") -> "any" = waits, lock;
         /// Milliseconds since 1970.
         "now"() -> "integer" = now, |_| Ok(now_ms());

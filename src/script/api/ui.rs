@@ -55,8 +55,8 @@ pub const AREA: Area = Area {
         "ui.insert_text"("text": "string") = now, |cx, text| tell(cx, Request::InsertText(text));
         /// Puts text on the clipboard.
         "ui.copy"("text": "string") = now, |cx, text| tell(cx, Request::Copy(text));
-        /// Gets each key before the editor does, and keeps it from the editor by returning `true`. After a short deadline
-        /// the key passes. Ctrl+C always does.
+        /// Gets each key before the editor does, and keeps it from the editor by returning `true`. After a short
+        /// deadline the key passes. Ctrl+C always does.
         "ui.on_key"("handler": "fun(key: { key: string, text?: string }): boolean?") = now writes, on_key;
         /// Runs an action that a key can be bound to, such as `tui.editor.undo`.
         "run_action"("name": "string")

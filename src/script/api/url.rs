@@ -18,7 +18,8 @@ pub const AREA: Area = Area {
     doc: "",
     functions: functions! {
         /// Text as one part of a path or a query.
-        "url.encode"("text": "string") -> "string" = now, |_, text: Bytes| Ok(percent_encode(&text.0, RESERVED).to_string());
+        "url.encode"("text": "string") -> "string"
+            = now, |_, text: Bytes| Ok(percent_encode(&text.0, RESERVED).to_string());
         /// Undoes `%` escapes. A plus sign stays.
         "url.decode"("text": "string") -> "string"
             = now, |_, text: Bytes| Ok(Value::from_bytes(percent_decode(&text.0).collect()));

@@ -19,7 +19,8 @@ pub const AREA: Area = Area {
             "arguments?": "table<string, any>",
         };
         Alias "pi.Role" (
-            r#""user"|"assistant"|"toolResult"|"custom"|"bashExecution"|"compactionSummary"|"branchSummary"|"system"|"unknown""#
+            "\"user\"|\"assistant\"|\"toolResult\"|\"custom\"|\"bashExecution\"|\
+             \"compactionSummary\"|\"branchSummary\"|\"system\"|\"unknown\""
         );
         /// Which fields it has depends on its role.
         Open "pi.Message" {
@@ -47,7 +48,8 @@ pub const AREA: Area = Area {
         Record "pi.CustomMessage" {
             "content": "pi.Blocks",
             "customType?": "string" => "The script's name by default. It chooses the renderer.",
-            "display?": "boolean" => "Whether the user sees it: by default yes from `send_message`, and no from a hook.",
+            "display?": "boolean"
+                => "Whether the user sees it: by default yes from `send_message`, and no from a hook.",
             "details?": "any" => "For renderers; never sent.",
         };
         Record "pi.ToolOutput" {
@@ -58,7 +60,8 @@ pub const AREA: Area = Area {
             "text?": "string" => "Stands for `content`, if that is left out.",
         };
         Alias "pi.EntryType" (
-            r#""message"|"custom"|"custom_message"|"compaction"|"branch_summary"|"context_edit"|"label"|"session_info"|"model_change"|"thinking_level_change"|"usage""#
+            "\"message\"|\"custom\"|\"custom_message\"|\"compaction\"|\"branch_summary\"|\"context_edit\"|\
+             \"label\"|\"session_info\"|\"model_change\"|\"thinking_level_change\"|\"usage\""
         );
         /// One line of a session. Which fields it has depends on its type.
         Open "pi.Entry" {

@@ -17,7 +17,7 @@ const HEAD: &str = "\
 Every function, event and type; [Scripting](scripting.md) is the tutorial. `pi docs NAME` prints one entry, such as
 `pi.exec` or `tool_call`. This page is the output of `pi docs reference`.
 
-- Rhai has the same functions, as `pi::exec(...)` and `pi::ui::notify(...)`. \"Nothing\" is `nil` in Lua and `()` in Rhai.
+- Rhai has the same functions, such as `pi::ui::notify(...)`. \"Nothing\" is `nil` in Lua and `()` in Rhai.
 - Types are written as the Lua language server writes them. What ends in `?` may be left out.
 - A failure raises an error. So does an unknown event, option or result key, with the nearest right name.
 - A function marked *waits* lets the script's other functions run meanwhile. It cannot be called from a callback of

@@ -27,7 +27,7 @@ pub fn stubs() -> String {
     namespaces.sort_unstable();
     namespaces.dedup();
     let mut blocks = vec![HEAD.to_owned()];
-    blocks.push(namespaces.iter().map(|name| format!("pi.{name} = {{}}\n")).collect());
+    blocks.push(namespaces.iter().map(|name| format!("---@class pi.{name}\npi.{name} = {{}}\n")).collect());
     blocks.extend(api::functions().map(function));
     blocks.extend(api::types().map(|it| match it.form {
         // A union with `string` would have the server object to every loop over a message's content.

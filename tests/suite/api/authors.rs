@@ -27,6 +27,20 @@ fn check_lists_what_each_script_registers_or_why_it_fails() {
 }
 
 #[test]
+fn no_script_calls_a_model_while_it_is_checked_or_inspected() {
+    let sandbox = Sandbox::new();
+    let eager = r#"pi.on("session_start", function()
+        print(pcall(pi.llm.complete, "a"))
+        print(pcall(pi.send_user_message, "b"))
+        print(pcall(pi.send_message, "c", { trigger_turn = true }))
+    end)"#;
+    sandbox.put_agent("extensions/eager.lua", eager);
+    assert_eq!(sandbox.run(&["check"]).ok().stdout.matches("no model is called").count(), 3);
+    sandbox.run(&["context"]).ok();
+    assert!(sandbox.model.requests().is_empty());
+}
+
+#[test]
 fn check_runs_nothing_of_an_untrusted_project() {
     let sandbox = Sandbox::new();
     sandbox.put(".pi/extensions/a.lua", r#"pi.fs.write("ran", "")"#);

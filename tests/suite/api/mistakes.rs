@@ -46,6 +46,15 @@ fn wrong_arguments_are_named() {
 }
 
 #[test]
+fn a_lua_list_with_a_gap_is_explained() {
+    let sandbox = crate::support::Sandbox::new();
+    for code in [r#"pi.exec("ls", { "a", nil, "b" })"#, r#"pi.ui.set_widget("w", { "a", fg = "accent" })"#] {
+        sandbox.put("gap.lua", code);
+        assert_has(sandbox.run(&["check", "gap.lua"]).exits(1).stdout, "a nil among its items, or both items and keys");
+    }
+}
+
+#[test]
 fn a_wrong_result_names_the_function_and_a_guard_then_blocks() {
     let case = r#"pi.on("tool_call", function(event) if event.toolName == "bash" then return { blocked = true }; end; end);
         pi.on("tool_call", function(event) return event.toolName == "write"; end);

@@ -70,6 +70,8 @@ fn html_becomes_readable_text_or_tokens() {
           "<ol><li>a<ul><li>b</ul><li>c</ol><pre>\n  x <i>y</i>\n</pre><table><tr><th>k<th>v<tr><td><p>1<td>2</table><a href=z><img></a>";
         local read = pi.text.from_html(page, "http://127.0.0.1/a/b/c");
         same(read, '{"title":"A & B","text":"## Head\\n\\nOne two [link](http://127.0.0.1/a/y?a=1).\\n\\nShown\\n\\n1. a\\n  - b\\n2. c\\n\\n…\\n  x y\\n…\\n\\nk | v\\n…1 | 2"}');
+        same(pi.text.from_html("Banner<main>Body<div role=navigation>Menu</div></main>").text, '"Body"');
+        same(pi.text.from_html("All<main></main>").text, '"All"');
         same(pi.text.html_tokens("<A HREF=x>a&lt;</a><!-- c -->"), '[{"type":"open","name":"a","attributes":{"href":"x"}},{"type":"text","text":"a<"},{"type":"close","name":"a"}]');
     "###);
 }

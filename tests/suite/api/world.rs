@@ -89,7 +89,7 @@ fn a_started_program_is_talked_to_and_ended() {
         sleeper.kill();
         same(sleeper.wait(), '143');
         local argv = pi.shell_command("echo $0");
-        same(argv, '["…sh","-c","echo $0"]');
+        same(argv, '["…sh","-c","…echo $0"]');
     "#);
 }
 
