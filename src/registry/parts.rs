@@ -55,6 +55,28 @@ impl Contribution {
             place: None,
         }
     }
+
+    /// A line for each kind of part that it has, such as `tools: note, recall`.
+    pub fn describe(&self) -> Vec<String> {
+        fn row<T>(title: &str, items: &[T], name: impl Fn(&T) -> String) -> Option<String> {
+            (!items.is_empty()).then(|| format!("{title}: {}", items.iter().map(name).collect::<Vec<_>>().join(", ")))
+        }
+        let rows = [
+            row("tools", &self.tools, |it| it.name.clone()),
+            row("commands", &self.commands, |it| format!("/{}", it.name)),
+            row("keys", &self.shortcuts, |it| it.chord.to_string()),
+            row("flags", &self.flags, |it| format!("--{}", it.name)),
+            row("events", &self.hooks, |it| it.event.to_string()),
+            row("events of scripts", &self.listeners, |it| it.name.clone()),
+            row("sections", &self.sections, |it| it.id.clone()),
+            row("renderers", &self.renderers, |it| it.name.clone()),
+            row("completers", &self.completers, |it| it.trigger.clone()),
+            row("providers", &self.providers, |it| it.id.clone()),
+            (!self.key_handlers.is_empty()).then(|| "intercepts keys".into()),
+            self.place.as_ref().map(|_| "moves the tools".into()),
+        ];
+        rows.into_iter().flatten().collect()
+    }
 }
 
 /// A slash command that works in every mode.

@@ -20,6 +20,14 @@ struct Inner {
     body: Box<dyn Fn(Vec<Value>, Call) -> Waiting + Send + Sync>,
 }
 
+/// An error that a script raised for others to read, without its position. Only the log has the traceback.
+#[derive(Debug, thiserror::Error)]
+#[error("{explained}")]
+pub(super) struct Bare {
+    pub message: String,
+    pub explained: String,
+}
+
 impl Function {
     pub(super) fn new(
         script: Arc<Script>,
@@ -29,7 +37,8 @@ impl Function {
         Self(Arc::new(Inner { script, origin, body: Box::new(body) }))
     }
 
-    /// Dropping the future cancels the call. An error starts with `file:line`; its further lines are the traceback.
+    /// Dropping the future cancels the call. An error starts with `file:line` and ends with the traceback, unless a
+    /// script that has loaded raised it with `error(text, 0)`.
     pub async fn call(&self, arguments: Vec<Value>, scope: Scope) -> Result<Value> {
         self.call_unless(None, arguments, scope).await
     }
@@ -58,10 +67,10 @@ impl Function {
             result = async { body(arguments, call).await } => result,
         };
         result.map_err(|error| {
-            let error = format!("{error:#}");
-            let error = if script.sources.is_located(&error) { error } else { format!("{origin}: {error}") };
-            script.log.write(&error);
-            anyhow!(error)
+            let text = format!("{error:#}");
+            let text = if script.sources.is_located(&text) { text } else { format!("{origin}: {text}") };
+            script.log.write(&text);
+            anyhow!(error.downcast().ok().filter(|_| !script.is_staged()).map_or(text, |Bare { message, .. }| message))
         })
     }
 

@@ -89,6 +89,10 @@ impl Sources {
         self.files.lock().iter().map(|(path, _)| path.clone()).collect()
     }
 
+    pub fn has_empty_file(&self) -> bool {
+        self.files.lock().iter().any(|(_, text)| matches!(text, Ok(Some(text)) if text.is_empty()))
+    }
+
     /// Whether `word` occurs anywhere in the files.
     pub fn mention(&self, word: &str) -> bool {
         self.files.lock().iter().any(|(_, text)| matches!(text, Ok(Some(text)) if text.contains(word)))

@@ -19,7 +19,6 @@ use crate::{
         stdio::{note, print},
     },
     config::{Config, Kind, bundled},
-    registry::Contribution,
     script::{Host, manual},
     tools,
 };
@@ -88,14 +87,14 @@ fn check(agent: &Agent, host: &Host) -> Result<ExitCode> {
         |owner: &Owner| named.is_empty() || !owner.is_builtin() || named.iter().any(|it| it == owner.as_str());
     let (mut lines, mut failed) = (Vec::new(), !found.problems.is_empty());
     for script in host.scripts().into_iter().filter(|script| is_asked(&script.owner)) {
-        let mut own = registry.contributions().iter().filter(|it| script.live && it.owner == script.owner);
+        let own = registry.contributions().iter().filter(|it| it.owner == script.owner);
         let mut errors = Vec::from_iter(script.error);
-        let bodiless = own.clone().flat_map(|it| &it.tools).filter(|tool| registry.tool(&tool.name).is_none());
+        let bodiless = own.flat_map(|it| &it.tools).filter(|tool| registry.tool(&tool.name).is_none());
         errors.extend(bodiless.map(|tool| format!("tool \"{}\" has no execute function", tool.name)));
         failed |= !errors.is_empty();
         let verdict = if errors.is_empty() { "ok" } else { "FAILED" };
         lines.push(format!("{verdict} {}", config.dirs.shorten(Path::new(script.owner.as_str()))));
-        let details = errors.into_iter().chain(own.next().into_iter().flat_map(|it| registered(it)));
+        let details = errors.into_iter().chain(script.registered);
         let details = details.chain(script.log.iter().map(|line| format!("printed: {line}")));
         lines.extend(details.map(|text| format!("  {}", text.replace('\n', "\n  "))));
     }
@@ -103,27 +102,6 @@ fn check(agent: &Agent, host: &Host) -> Result<ExitCode> {
         print(&lines.join("\n"))?;
     }
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-fn registered(own: &Contribution) -> Vec<String> {
-    fn row<T>(title: &str, items: &[T], name: impl Fn(&T) -> String) -> Option<String> {
-        (!items.is_empty()).then(|| format!("{title}: {}", items.iter().map(name).collect::<Vec<_>>().join(", ")))
-    }
-    let rows = [
-        row("tools", &own.tools, |it| it.name.clone()),
-        row("commands", &own.commands, |it| format!("/{}", it.name)),
-        row("keys", &own.shortcuts, |it| it.chord.to_string()),
-        row("flags", &own.flags, |it| format!("--{}", it.name)),
-        row("events", &own.hooks, |it| it.event.to_string()),
-        row("events of scripts", &own.listeners, |it| it.name.clone()),
-        row("sections", &own.sections, |it| it.id.clone()),
-        row("renderers", &own.renderers, |it| it.name.clone()),
-        row("completers", &own.completers, |it| it.trigger.clone()),
-        row("providers", &own.providers, |it| it.id.clone()),
-        (!own.key_handlers.is_empty()).then(|| "intercepts keys".into()),
-        own.place.as_ref().map(|_| "moves the tools".into()),
-    ];
-    rows.into_iter().flatten().collect()
 }
 
 fn eject(config: &Config, name: &str) -> Result<String> {

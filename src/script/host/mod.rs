@@ -2,6 +2,7 @@
 
 mod findings;
 mod slot;
+mod stand_in;
 mod touched;
 
 use std::{
@@ -75,6 +76,8 @@ pub struct Status {
     pub live: bool,
     /// Why the file as it is now does not run.
     pub error: Option<String>,
+    /// What it has registered, as [`Contribution::describe`] gives it.
+    pub registered: Vec<String>,
     /// Running time, without waiting time.
     pub spent: Duration,
     pub log: Vec<String>,

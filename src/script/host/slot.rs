@@ -10,21 +10,21 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 use tokio::{
-    sync::{OnceCell, watch},
+    sync::watch,
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Cause, Host, Status, findings::Found};
+use super::{Cause, Host, Status, findings::Found, stand_in::ask_first};
 use crate::{
     agent::Agent,
     chat::Owner,
     config::{Config, Problem},
-    registry::{EventKind, Hook, Rank, Scope},
+    registry::{EventKind, Rank, Scope},
     script::{Script, lua, rhai, sources::Sources, version::Record},
-    ui::{Answer, Dialog, Level, Mode, Request},
+    ui::{Level, Mode, Request},
 };
 
 /// A file that is half written is often valid, so a change that drops a guard must stand for this long first.
@@ -103,9 +103,11 @@ impl Slot {
     pub fn status(&self) -> Option<Status> {
         let state = self.state.lock();
         let running = state.live.as_ref().map(|live| live.meter.elapsed()).unwrap_or_default();
+        let live = state.live.as_ref().filter(|_| !state.is_stand_in);
         (!state.is_leaving).then(|| Status {
             owner: Owner::file(&state.sources.main),
-            live: state.live.is_some() && !state.is_stand_in,
+            live: live.is_some(),
+            registered: live.map(|live| live.contribution().describe()).unwrap_or_default(),
             error: state.error.as_ref().map(|(_, error)| error.clone()),
             spent: *self.record.spent.lock() + running,
             log: self.record.log.lines(),
@@ -182,7 +184,7 @@ impl Slot {
             async move {
                 let path = slot.path();
                 if path.is_absolute() && !path.exists() {
-                    cancel.run_until_cancelled(slot.protect_guards(&host, 0)).await;
+                    cancel.run_until_cancelled(slot.outwait_save(&host, None)).await;
                 }
                 let _turn = slot.turn.lock().await;
                 if !cancel.is_cancelled() {
@@ -197,17 +199,21 @@ impl Slot {
             return Err(problem.into());
         }
         run(script).await?;
-        self.protect_guards(host, guards(script)).await;
+        self.outwait_save(host, Some(script)).await;
         Ok(())
     }
 
-    /// Waits if a change would leave fewer guards. A file that has changed again by then cancels the change.
-    async fn protect_guards(&self, host: &Host, left: usize) {
-        let drops_one = {
+    /// Waits if a change looks like a save caught halfway: it drops a guard, or has emptied a file. A file that has
+    /// changed again by then cancels the change.
+    async fn outwait_save(&self, host: &Host, new: Option<&Script>) {
+        let is_doubtful = {
             let state = self.state.lock();
-            state.live.as_ref().is_some_and(|live| !state.is_stand_in && guards(live) > left)
+            state.live.as_ref().filter(|_| !state.is_stand_in).is_some_and(|live| {
+                guards(live) > new.map_or(0, guards)
+                    || new.is_some_and(|new| new.sources.has_empty_file() && !live.sources.has_empty_file())
+            })
         };
-        if drops_one {
+        if is_doubtful {
             sleep(QUIET).await;
             host.refresh(Cause::Files);
         }
@@ -286,23 +292,4 @@ async fn greet(host: &Host, script: &Arc<Script>, cause: Cause) {
         drop(done);
     });
     timeout(GREETING, greeted).await.ok();
-}
-
-/// A script that never loaded may be a guard, so no tool runs until the user has agreed to go without it.
-fn ask_first(agent: &Agent, owner: &Owner) -> Hook {
-    let (agent, owner, agreed) = (agent.clone(), owner.clone(), Arc::new(OnceCell::new()));
-    let handler = move |_, _| {
-        let (agent, agreed) = (agent.clone(), agreed.clone());
-        let name = agent.config().dirs.shorten_within(owner.as_str());
-        async move {
-            let title = "Run tools without a script?".into();
-            let message = format!("{name} could not load. If it guards tool calls, they now run unchecked.");
-            let ask = async || match agent.ask(Dialog::Confirm { title, message }, None).await {
-                Some(Answer::Confirmed(true)) => Ok(()),
-                _ => Err(json!({ "block": true, "reason": "it could not load, and no tool may run without it" })),
-            };
-            Ok(agreed.get_or_try_init(ask).await.err().unwrap_or(Json::Null))
-        }
-    };
-    Hook { event: EventKind::ToolCall, handler: Arc::new(handler) }
 }

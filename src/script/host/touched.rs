@@ -20,7 +20,7 @@ impl Host {
         let mut reports = Vec::new();
         for slot in slots {
             slot.settled().await;
-            reports.extend(slot.status().map(|status| self.report(status)));
+            reports.extend(slot.status().map(report));
         }
         if reports.is_empty() {
             let is_held_back = agent.config().untrusted().any(is_within);
@@ -28,22 +28,13 @@ impl Host {
         }
         Some(reports.join("\n"))
     }
+}
 
-    fn report(&self, Status { owner, live, error, .. }: Status) -> String {
-        if let Some(error) = error {
-            let kept = if live { "; its last good version still runs" } else { "" };
-            return format!("The script {owner} failed to load{kept}.\n{error}");
-        }
-        let registry = self.commons.agent.registry();
-        let mut parts = Vec::new();
-        for all in registry.contributions().iter().filter(|all| all.owner == owner) {
-            parts.extend(all.tools.iter().map(|tool| format!("tool {}", tool.name)));
-            parts.extend(all.commands.iter().map(|command| format!("command /{}", command.name)));
-            parts.extend(all.shortcuts.iter().map(|shortcut| format!("key {}", shortcut.chord)));
-            parts.extend(all.hooks.iter().map(|hook| format!("handler of {}", hook.event)));
-            parts.extend(all.sections.iter().map(|section| format!("prompt section {}", section.id)));
-        }
-        let parts = if parts.is_empty() { String::new() } else { format!(": {}", parts.join(", ")) };
-        format!("The script {owner} loaded{parts}.")
+fn report(Status { owner, live, error, registered, .. }: Status) -> String {
+    match error {
+        Some(error) if live => format!("The script {owner} failed to load; its last good version still runs.\n{error}"),
+        Some(error) => format!("The script {owner} failed to load.\n{error}"),
+        None if registered.is_empty() => format!("The script {owner} loaded."),
+        None => format!("The script {owner} loaded.\n{}", registered.join("\n")),
     }
 }

@@ -4,8 +4,10 @@ use anyhow::anyhow;
 use mlua::Error;
 
 use super::State;
+use crate::script::function::Bare;
 
 const HEADING: &str = "\nstack traceback:";
+const RAISED: &str = "[C]: in function 'error'";
 
 impl State {
     /// What went wrong, followed by Lua's traceback if there is one.
@@ -31,6 +33,12 @@ impl State {
         let mut parts = text.split(HEADING);
         let (message, traceback) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let places = traceback.lines().filter_map(|line| sources.place_in(line.trim_start()));
-        anyhow!(sources.explain(message, places.filter_map(|(path, line)| Some((path, line?))).collect()))
+        let explained = sources.explain(message, places.filter_map(|(path, line)| Some((path, line?))).collect());
+        let mut calls = traceback.lines().skip(1).map(str::trim_start);
+        let is_raised = calls.next() == Some(RAISED) && calls.next().is_some_and(|caller| sources.is_located(caller));
+        if is_raised && !sources.is_located(message) && !message.starts_with("table: 0x") {
+            return Bare { message: message.into(), explained }.into();
+        }
+        anyhow!(explained)
     }
 }

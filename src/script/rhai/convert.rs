@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use rhai::{Array, Blob, Dynamic, FnPtr, GlobalRuntimeState, ImmutableString};
 
-use super::State;
+use super::{State, captured::LOCKED};
 use crate::{
     registry::Lazy,
     script::{Native, Value, value::Budget},
@@ -66,7 +66,7 @@ impl State {
         budget.spend(depth, value.as_immutable_string_ref().map_or(0, |text| text.len()))?;
         let mut inner = |value| self.read(value, global, depth + 1, budget);
         Ok(match value {
-            it if it.is_shared() => bail!("another call that waits is using this variable; give that call a copy"),
+            it if it.is_shared() => bail!("{LOCKED}"),
             it if it.is_unit() => Value::Null,
             it if it.is_bool() => Value::Bool(it.cast()),
             it if it.is_int() => Value::Int(it.cast()),

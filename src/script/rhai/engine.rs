@@ -13,7 +13,7 @@ use rhai::{
 };
 
 use super::{
-    Outcome, Running,
+    Outcome, Running, captured,
     convert::{Bound, CALL_BOUND, Unbuilt},
 };
 use crate::script::{Native, Value, api, meter::Meter};
@@ -45,6 +45,7 @@ pub fn new(meter: &Meter) -> Engine {
         .set_max_string_size(meter.memory)
         .set_max_array_size(meter.memory / size_of::<Dynamic>())
         .set_max_map_size(meter.memory / size_of::<(String, Dynamic)>())
+        .on_var(|name, _, context| captured::resolve(name, context.scope()))
         .on_print(log)
         .on_debug(move |text, _, _| log(text))
         .on_progress(|count| if count % CHECK_EVERY == 0 { Running::current().check() } else { None });

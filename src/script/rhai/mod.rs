@@ -3,13 +3,14 @@
 //! A script's calls take turns: one runs at a time, and gives up its turn only while it waits. So a script behaves as
 //! it would in Lua, and a call that waits for another of the same script does not deadlock.
 
+mod captured;
 mod convert;
 mod engine;
 mod traceback;
 
 use std::{
     cell::RefCell,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
     thread,
@@ -37,6 +38,8 @@ struct State {
     threads: Arc<Semaphore>,
     /// Every function in the files compiled so far, closures too. A name has one for each number of parameters.
     defined: Mutex<HashMap<String, Vec<Defined>>>,
+    /// The variables that those files assign to.
+    assigned: Mutex<HashSet<String>>,
     /// `None` while its file runs.
     modules: Mutex<HashMap<PathBuf, Option<Arc<Module>>>>,
 }
@@ -67,6 +70,7 @@ pub fn start(script: &Arc<Script>) -> Function {
         turn: Arc::default(),
         threads: Arc::new(Semaphore::new(MAX_CALLS)),
         defined: Mutex::default(),
+        assigned: Mutex::default(),
         modules: Mutex::default(),
     });
     Function::new(script.clone(), script.owner.to_string(), move |_, call| {
@@ -110,6 +114,7 @@ impl State {
         let text = if text.starts_with("#!") { &text[text.find('\n').unwrap_or(text.len())..] } else { text };
         let mut ast = self.engine.compile(text)?;
         ast.set_source(path.to_string_lossy().as_ref());
+        self.assigned.lock().extend(captured::assigned(&ast));
         let (path, mut defined) = (Arc::<Path>::from(path), self.defined.lock());
         for def in ast.iter_fn_def() {
             let line = def.body.start_position().line().unwrap_or(1);

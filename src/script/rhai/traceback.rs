@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::anyhow;
 use rhai::EvalAltResult::{self, *};
 
-use super::State;
+use super::{State, captured::LOCKED};
 use crate::script::Member;
 
 impl State {
@@ -24,7 +24,7 @@ impl State {
                 ErrorFunctionNotFound(ref name, _) | ErrorVariableNotFound(ref name, _) => {
                     break unknown_member(name).unwrap_or_else(|| error.to_string());
                 }
-                ErrorDataRace(..) => break format!("{error}; if it is a handle that waits, call it on a copy"),
+                ErrorDataRace(..) => break format!("{error}; {LOCKED}"),
                 other => break other.to_string(),
             };
         };

@@ -6,6 +6,7 @@ mod general;
 mod login;
 mod model;
 mod resume;
+mod scripts;
 mod settings;
 mod share;
 mod tree;
@@ -71,7 +72,7 @@ const GROUPS: &[&[Command]] = &[
     // The context.
     context::COMMANDS,
     // Scripts.
-
+    scripts::COMMANDS,
     // The interface.
     settings::COMMANDS,
     trust::COMMANDS,
