@@ -140,7 +140,8 @@ impl State {
         if call.is_withdrawn() {
             return Ok(Value::Null);
         }
-        let thread = lua.create_thread(function.clone()).map_err(|error| self.explain(error))?;
+        // Whatever allocates can run a finaliser.
+        let thread = self.within(&call, || lua.create_thread(function.clone())).map_err(|error| self.explain(error))?;
         let result = self.drive(lua, &thread, arguments, &call).await;
         if result.is_err() {
             // This closes its `<close>` variables.
