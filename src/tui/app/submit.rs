@@ -32,7 +32,9 @@ impl Outbox {
         self.open
     }
 
-    pub fn launch(&mut self, inputs: Vec<Input>) {
+    /// They may be anybody's text, so none is a shell command.
+    pub fn launch(&mut self, mut inputs: Vec<Input>) {
+        inputs.iter_mut().for_each(|input| input.literal |= input.text.starts_with('!'));
         self.launched = inputs.into();
     }
 
@@ -54,6 +56,8 @@ impl App {
         if text.trim_start_matches('!').is_empty() {
             return;
         }
+        // A paste that shows as a marker is never a command, whatever it begins with.
+        let literal = text.starts_with(['!', '/']) && !self.editor.starts_with(&text[..1]);
         self.editor.set_text("", None);
         self.menu.close();
         // Whatever follows /login may be a key.
@@ -61,8 +65,10 @@ impl App {
             self.remember(&text);
         }
         self.transcript.follow();
-        if !self.run_if_builtin(&text) {
-            self.outbox.letters.push_back((Input { text, deliver: Some(deliver), ..Input::default() }, images));
+        if literal || !self.run_if_builtin(&text) {
+            self.outbox
+                .letters
+                .push_back((Input { text, deliver: Some(deliver), literal, ..Input::default() }, images));
         }
     }
 
@@ -84,7 +90,8 @@ impl App {
             if let Some((input, images)) = self.outbox.letters.pop_front() {
                 self.dispatch(input, images);
             } else if !self.status.is_working() && self.env.agent.is_idle() && !self.outbox.launched.is_empty() {
-                let launched = self.outbox.launched.pop_front().filter(|input| !self.run_if_builtin(&input.text));
+                let launched =
+                    self.outbox.launched.pop_front().filter(|it| it.literal || !self.run_if_builtin(&it.text));
                 self.outbox.letters.extend(launched.map(|input| (input, Vec::new())));
             } else {
                 break;

@@ -6,6 +6,9 @@ use ratatui::text::{Line, Span};
 use super::{Page, Press};
 use crate::{tui::text, ui::Role};
 
+/// The least width at which a row has both its detail and its note.
+const THREE_COLUMNS: usize = 48;
+
 /// The usual row: a label, a quieter detail in a second column, and a note at the right edge.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
@@ -52,7 +55,8 @@ impl Row {
         if !self.detail.is_empty() {
             left.push(page.span(gap + self.detail.as_str(), Role::Muted));
         }
-        page.spread(left, page.span(&self.note, Role::Dim))
+        let crowded = page.width < THREE_COLUMNS && !self.detail.is_empty();
+        page.spread(left, page.span(if crowded { "" } else { &self.note }, Role::Dim))
     }
 }
 

@@ -149,3 +149,26 @@ fn configuration_that_appears_later_is_asked_about() {
     sandbox.put(".pi/init.lua", "pi.ui.notify('ran')");
     assert_lacks(terminal.wait_for("Trust this project?"), "ran\n");
 }
+
+#[test]
+fn escape_twice_in_an_empty_editor_opens_what_the_setting_names() {
+    let sandbox = Sandbox::new();
+    sandbox.settings(json!({"doubleEscapeAction": "fork"}));
+    let mut terminal = ready(&sandbox, &[]);
+    terminal.submit("the only prompt").wait_idle("↑");
+    terminal.press(key::ESC.repeat(2)).wait_for("→ the only prompt");
+}
+
+#[test]
+fn a_scripts_command_takes_the_place_of_ours_and_reload_reads_it_again() {
+    let sandbox = Sandbox::new();
+    let script = r#"
+        local loads = pi.state.get("loads", 0) + 1
+        pi.state.set("loads", loads)
+        pi.register_command("help", function() pi.ui.notify("load " .. loads) end)"#;
+    sandbox.put_agent("init.lua", script);
+    let mut terminal = ready(&sandbox, &[]);
+    terminal.submit("/help").wait_for("load 1");
+    terminal.submit("/reload").wait_for("Reloaded");
+    terminal.submit("/help").wait_for("load 2");
+}

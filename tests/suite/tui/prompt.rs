@@ -79,6 +79,17 @@ fn a_shell_command_reaches_the_model_unless_it_has_two_marks() {
 }
 
 #[test]
+fn a_mark_that_the_user_did_not_see_in_the_editor_runs_nothing() {
+    let sandbox = Sandbox::new();
+    let pasted = format!("!touch ran{}end", "\n#".repeat(20));
+    let mut terminal = sandbox.terminal(&["!touch ran"]);
+    assert_eq!(sandbox.model.request(0).last("user"), "!touch ran");
+    terminal.paste(&pasted).press(key::ENTER);
+    assert_eq!(sandbox.model.request(1).last("user"), pasted);
+    assert!(!sandbox.project.join("ran").exists());
+}
+
+#[test]
 fn an_unknown_command_is_sent_only_when_the_user_says_so() {
     let sandbox = Sandbox::new();
     let mut terminal = ready(&sandbox, &[]);
