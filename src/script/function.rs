@@ -68,7 +68,8 @@ impl Function {
         };
         result.map_err(|error| {
             let text = format!("{error:#}");
-            let text = if script.sources.is_located(&text) { text } else { format!("{origin}: {text}") };
+            let is_located = script.sources.is_located(&text) || text.starts_with(&format!("{origin}:"));
+            let text = if is_located { text } else { format!("{origin}: {text}") };
             script.log.write(&text);
             anyhow!(error.downcast().ok().filter(|_| !script.is_staged()).map_or(text, |Bare { message, .. }| message))
         })

@@ -208,8 +208,8 @@ impl Slot {
     async fn outwait_save(&self, host: &Host, new: Option<&Script>) {
         let is_doubtful = {
             let state = self.state.lock();
-            state.live.as_ref().filter(|_| !state.is_stand_in).is_some_and(|live| {
-                guards(live) > new.map_or(0, guards)
+            state.live.as_ref().is_some_and(|live| {
+                (!state.is_stand_in && guards(live) > new.map_or(0, guards))
                     || new.is_some_and(|new| new.sources.has_empty_file() && !live.sources.has_empty_file())
             })
         };

@@ -55,7 +55,7 @@ fn lua_evaluates_in_a_state_that_lasts_and_has_the_api() {
     let mut terminal = sandbox.terminal(&[]);
     terminal.submit("/lua kept = 6 print('said' .. kept)").wait_for("said6");
     terminal.submit("/lua { kept * 7, pi.mode() }").wait_for(r#"[42, "tui"]"#);
-    terminal.submit("/lua kept.field.deeper").wait_for("attempt to index");
+    assert_has(terminal.submit("/lua kept.field").wait_for("attempt to index"), "✗ lua:1: attempt");
     terminal.submit("/lua pi.register_command('made', function() pi.ui.notify('from' .. kept) end) return kept * 111");
     terminal.wait_for("666");
     terminal.submit("/made").wait_for("from6");
