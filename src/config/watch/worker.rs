@@ -188,9 +188,11 @@ fn is_departure(kind: EventKind) -> bool {
     matches!(kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(RenameMode::From | RenameMode::Both)))
 }
 
-/// Whether a file, a folder or something directly in it was written after `since`.
+/// Whether a file, a folder or something directly in it may have been written after `since`.
 fn changed_since(path: &Path, since: SystemTime) -> bool {
-    let recent = since..SystemTime::now();
+    // A file's time comes from a clock that lags by up to one of the kernel's ticks.
+    const TICK: Duration = Duration::from_millis(10);
+    let recent = since - TICK..SystemTime::now();
     let is_recent =
         |path: &Path| fs::metadata(path).and_then(|about| about.modified()).is_ok_and(|at| recent.contains(&at));
     is_recent(path) || fs::read_dir(path).into_iter().flatten().flatten().any(|entry| is_recent(&entry.path()))
