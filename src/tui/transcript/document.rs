@@ -73,7 +73,8 @@ impl Document {
 
     /// Puts another history below the header. The notices at the end stay if nobody has seen them yet.
     pub fn replace(&mut self, history: Vec<Stored>) {
-        let is_unseen = |block: &&Block| block.height.is_none() && matches!(block.item.as_deref(), Some(Item::Notice(..)));
+        let is_unseen =
+            |block: &&Block| block.height.is_none() && matches!(block.item.as_deref(), Some(Item::Notice(..)));
         let unseen = self.blocks.len() - self.blocks.iter().rev().take_while(is_unseen).count();
         self.blocks.splice(1..unseen, history.into_iter().map(|it| Block { stored: Some(it), ..Block::default() }));
         (self.blocks[0].layout, self.revealed) = (None, None);
@@ -125,7 +126,9 @@ impl Document {
 
     /// Folds or unfolds one block.
     pub fn flip(&mut self, at: usize) {
-        self.blocks[at].flipped ^= true;
+        if self.revealed.take_if(|revealed| *revealed == at).is_none() {
+            self.blocks[at].flipped ^= true;
+        }
         self.restyle();
     }
 

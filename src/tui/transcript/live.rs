@@ -40,12 +40,10 @@ impl Live {
         match event {
             Event::MessageUpdate { delta, .. } => self.delta(delta, document),
             Event::MessageEnd { message } => self.message(message, document),
-            Event::ToolExecutionStart { call, args } if call.parent_tool_call_id.is_none() => {
-                // A call that no answer made is a script's.
-                let at = *self.calls.entry(call.tool_call_id.clone()).or_insert_with(|| {
-                    document.push(Item::Call(Call::new(&call.tool_name, (**args).clone(), Stage::Waiting)))
-                });
-                change_call(Some(at), document, |call| call.stage = Stage::Running(Instant::now()));
+            // A script's own calls are not in the session, and do not show.
+            Event::ToolExecutionStart { call, .. } => {
+                let at = self.calls.get(&call.tool_call_id).copied();
+                change_call(at, document, |call| call.stage = Stage::Running(Instant::now()));
             }
             Event::ToolExecutionUpdate { call, partial_result, .. } => {
                 let at = self.calls.get(&call.tool_call_id).copied();
@@ -56,14 +54,9 @@ impl Live {
                     (call.stage, call.result) = (Stage::Over, Some(result(output, *duration_ms)));
                 });
             }
-            Event::AgentSettled { .. } => self.calls.retain(|_, at| match document.change(*at) {
-                Item::Call(Call { stage: Stage::Running(_), .. }) => true,
-                Item::Call(call) => {
-                    call.stage = Stage::Over;
-                    false
-                }
-                _ => false,
-            }),
+            Event::AgentSettled { .. } => {
+                self.calls.drain().for_each(|(_, at)| change_call(Some(at), document, |call| call.stage = Stage::Over));
+            }
             Event::ShellStart { command, exclude_from_context } => {
                 let (command, exclude_from_context) = (command.clone(), *exclude_from_context);
                 let run = BashExecution { command, exclude_from_context, ..BashExecution::default() };
