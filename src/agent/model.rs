@@ -57,7 +57,7 @@ impl Agent {
         self.work().favourites = Some(patterns);
     }
 
-    /// The models to cycle through: the favourites, or else all that have credentials. Also whether they are favourites.
+    /// The models to cycle through, and whether they are favourites rather than all that have credentials.
     pub fn favourites(&self) -> (Vec<Choice>, bool) {
         match self.models().scoped(&self.favourite_patterns()) {
             none if none.is_empty() => (self.models().available().into_iter().map(|it| (it, None)).collect(), false),

@@ -66,7 +66,8 @@ async fn keys(variables: Variables<'_>, dirs: &Dirs) -> Result<[String; 3]> {
         return Ok(NAMES.map(|name| settings.remove(&name.to_lowercase()).unwrap_or_default()));
     }
     let process = settings.remove("credential_process").with_context(|| {
-        format!("The AWS profile \"{name}\" has no keys and no credential_process; `aws configure export-credentials` gives keys for SSO and roles")
+        let advice = "`aws configure export-credentials` gives keys for SSO and roles";
+        format!("The AWS profile \"{name}\" has no keys and no credential_process; {advice}")
     })?;
     let printed = variables.resolve(&format!("!{process}")).await.with_context(|| format!("AWS profile \"{name}\""))?;
     let given: Value = serde_json::from_str(&printed).context("credential_process did not print JSON")?;

@@ -32,9 +32,9 @@ const COMMON: &str = "name api apiKey authHeader baseUrl headers compat models m
 
 /// Keys that mean something to Pi and nothing here.
 const PASSED_OVER: &str = "oauth imageModelOverrides classifierModelOverrides type inputLimits promptCache imageOutput \
-    supportsOpenAIGrammarTools supportsMidConvoSystemMessages supportsMidConvoToolAdditions supportsMidConvoToolChanges \
+    supportsOpenAIGrammarTools supportsMidConvoSystemMessages supportsMidConvoToolAdditions \
     supportsStrictMode supportsStrictTools supportsAdditionalTools supportsToolSearch supportsTemperature \
-    supportsMessageThreads allowedFallbackModels imageInput sendImageOptInHeader";
+    supportsMidConvoToolChanges supportsMessageThreads allowedFallbackModels imageInput sendImageOptInHeader";
 
 impl Declared {
     /// Reads the provider `id` from `file`. A model that is wrong is left out; a provider that is wrong is `None`.

@@ -18,12 +18,13 @@ fn message(rng: &mut Rng, model: &Model) -> Arc<Message> {
     let thought = json!({ "type": "thinking", "thinking": "hm", "thinkingSignature": "signed" });
     let calls = [(); 2].map(|()| json!({ "type": "toolCall", "id": id(rng), "name": "read", "arguments": {} }));
     let answer = [vec![thought, text.clone()], calls[..rng.usize(..=2)].to_vec()].concat();
+    let errors = ["no", "invalid_encrypted_content"];
     let mut message = match rng.u8(..8) {
         0..2 => json!({ "role": "user", "content": [text, image] }),
         2..5 => json!({ "role": "toolResult", "toolCallId": id(rng), "content": [image], "isError": rng.bool() }),
         5..7 => json!({ "role": "assistant", "content": answer }),
         _ => {
-            json!({ "role": "assistant", "stopReason": "error", "errorMessage": rng.choice(["no", "invalid_encrypted_content"]) })
+            json!({ "role": "assistant", "stopReason": "error", "errorMessage": rng.choice(errors) })
         }
     };
     (message["api"], message["model"]) = (json!(model.api), json!(model.id));

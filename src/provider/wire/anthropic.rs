@@ -129,7 +129,8 @@ fn block(model: &Model, content: &Content) -> Option<Value> {
     Some(match content {
         Content::Text { text, .. } => json!({ "type": "text", "text": text }),
         Content::Image(image) => {
-            json!({ "type": "image", "source": { "type": "base64", "media_type": image.mime_type, "data": image.data } })
+            let source = json!({ "type": "base64", "media_type": image.mime_type, "data": image.data });
+            json!({ "type": "image", "source": source })
         }
         Content::Thinking { thinking_signature: Some(data), redacted: true, .. } => {
             json!({ "type": "redacted_thinking", "data": data })

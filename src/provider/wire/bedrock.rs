@@ -123,7 +123,8 @@ fn block(model: &Model, content: &Content) -> Option<Value> {
     Some(match content {
         Content::Text { text, .. } => json!({ "text": text }),
         Content::Image(image) => {
-            json!({ "image": { "format": image.mime_type.trim_start_matches("image/"), "source": { "bytes": image.data } } })
+            let format = image.mime_type.trim_start_matches("image/");
+            json!({ "image": { "format": format, "source": { "bytes": image.data } } })
         }
         Content::Thinking { .. } if model.compat.supports_reasoning_replay == Some(false) => return None,
         Content::Thinking { thinking_signature: Some(data), redacted: true, .. } => {

@@ -138,7 +138,8 @@ fn replay(answer: &Assistant) -> Vec<Value> {
                 (item, signature["id"].filled().map(String::from))
             }
             Content::ToolCall(call) => {
-                let mut item = json!({ "type": "function_call", "call_id": call_id(&call.id), "name": call.name, "status": "completed" });
+                let mut item = json!({ "type": "function_call", "call_id": call_id(&call.id), "name": call.name });
+                item["status"] = "completed".into();
                 item["arguments"] = serde_json::to_string(&call.arguments).unwrap_or_default().into();
                 (item, call.id.split('|').nth(1).filter(|id| id.starts_with("fc")).map(String::from))
             }

@@ -218,7 +218,8 @@ fn thinking_that_only_the_vendor_can_read_goes_back_as_it_came() {
     let (_, body, _) = round_trip(CLAUDE, sse((0..).zip(&blocks).map(|(at, it)| block(at, it)).chain(end)));
     assert_eq!(body["messages"][1]["content"], json!(blocks));
 
-    let detail = |text: &str, signature: Value| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
+    let kind = "reasoning.text";
+    let detail = |text: &str, signature: Value| json!({"type": kind, "index": 0, "text": text, "signature": signature});
     let details = [detail("a", json!(null)), detail("b", json!("signed"))];
     let frames = details.map(|it| frame(json!({"reasoning": it["text"], "reasoning_details": [it]})));
     let (_, body, _) =

@@ -107,7 +107,9 @@ fn a_declaration_s_switches_sampling_and_overrides_shape_the_request() {
 fn each_mistake_in_a_declaration_is_named_and_spoils_only_its_own_part() {
     let sandbox = Sandbox::bare();
     let (url, api) = (sandbox.model.url(), "openai-completions");
-    let models = json!([{"id": "a", "contextWindow": "big"}, {"name": "b"}, {"id": "c", "maxToken": 1}, {"id": "d", "maxTokens": 0}]);
+    let models = json!([
+        {"id": "a", "contextWindow": "big"}, {"name": "b"}, {"id": "c", "maxToken": 1}, {"id": "d", "maxTokens": 0},
+    ]);
     let providers = json!({
         "good": {"baseUrl": url, "api": api, "models": models},
         "typo": {"baseUrl": url, "api": "openai-completion", "models": [{"id": "e"}]},

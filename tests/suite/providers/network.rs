@@ -32,6 +32,7 @@ fn serve_tls(mut socket: TcpStream, heads: &mpsc::Sender<String>) -> io::Result<
     }
     let (chain, key) =
         (CertificateDer::from_pem_slice(SERVER).unwrap(), PrivateKeyDer::from_pem_slice(SERVER).unwrap());
+    #[expect(deprecated, reason = "it picks ring, the one provider that is built")]
     let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![chain], key).unwrap();
     let mut stream = BufReader::new(StreamOwned::new(ServerConnection::new(Arc::new(config)).unwrap(), socket));
     let head = read_head(&mut stream);

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pi_lua::{Assistant, Content, Image, Message, StopReason, ToolCall, ToolResult, User};
 use serde_json::{Value, json};
 
-use super::vendor::{ALL, APIS, Answer, BEDROCK, Item, Target, Vendors};
+use super::vendor::{ALL, APIS, Answer, BEDROCK, Item, Vendors};
 use super::{BACKOFF, Client, PNG, for_each, gist, request};
 use crate::support::Reply;
 

@@ -10,7 +10,8 @@ fn a_script_s_provider_can_be_listed_named_and_be_the_default() {
     let mut sandbox = Sandbox::bare();
     sandbox.set_env("CORP_KEY", "corp-key");
     let script = r#"pi.register_provider("corp", {
-        baseUrl = "URL", api = "openai-completions", apiKey = "$CORP_KEY", models = { { id = "claude-inhouse", contextWindow = 2 ^ 17 } },
+        baseUrl = "URL", api = "openai-completions", apiKey = "$CORP_KEY",
+        models = { { id = "claude-inhouse", contextWindow = 2 ^ 17 } },
         headers = {}, compat = {}, modelOverrides = {},
     })"#;
     sandbox.put_agent("extensions/empty.lua", r#"pi.register_provider("groq", { models = {} })"#);
