@@ -12,31 +12,31 @@
 //! keeps global state.
 
 // Each module uses only those listed before it.
-pub mod chat;
+mod chat;
 
-pub mod ui;
+mod ui;
 
-pub mod registry;
+mod registry;
 
-pub mod config;
+mod config;
 
-pub mod provider;
+mod provider;
 
-pub mod tools;
+mod tools;
 
-pub mod session;
+mod session;
 
-pub mod context;
+mod context;
 
-pub mod agent;
+mod agent;
 
-pub mod script;
+mod script;
 
 mod embed;
 
-pub mod tui;
+mod tui;
 
-pub mod cli;
+mod cli;
 
 pub use self::{
     chat::{

@@ -36,12 +36,12 @@ use serde::Serialize;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use child::{Child, ChildRun, Completion};
+pub use child::{Child, Completion};
 pub use compact::{Compacted, NothingToCompact, Reason};
 pub use event::{CallId, Event, Events, shortfall};
 pub use input::{CommandInfo, Disposition, Input, Source};
 pub use options::{ModelChoice, Options, Setup, ToolChoice};
-pub use queue::{Deliver, Queued};
+pub use queue::Deliver;
 pub use sessions::Moved;
 pub use tree::Navigation;
 pub use world::Loader;

@@ -32,7 +32,7 @@ pub use self::{
     packages::{NOT_INSTALLED, Package},
     problem::Problem,
     read::{overlay, read_document, read_optional, read_pair, read_required, read_text},
-    resources::{Kind, Resource, Resources},
+    resources::{Kind, Resource},
     settings::*,
     trust::Trust,
     watch::{Subscription, Watcher},
@@ -184,11 +184,6 @@ impl Config {
     pub fn watched(&self) -> Vec<PathBuf> {
         let settings = self.layers.iter().flat_map(Layer::settings_paths);
         settings.chain(self.project.watched(&self.dirs)).chain(self.watched_for_packages()).collect()
-    }
-
-    /// All that is set, without defaults, and with the keys that only scripts know.
-    pub fn settings_json(&self) -> &Value {
-        &self.merged
     }
 
     /// The same configuration with a key such as `compaction.enabled` changed for this run.

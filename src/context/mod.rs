@@ -25,7 +25,7 @@ pub use charge::{Charge, added_text};
 pub use edits::{Edit, Edits};
 pub use gauge::{Gauge, Usage};
 pub use history::Line;
-pub use inspection::{Inspection, OwnerTotal};
+pub use inspection::Inspection;
 pub use prompt::{Override, Prompt, instructions};
 pub use section::{Kind, Section};
 pub use sent::Change;

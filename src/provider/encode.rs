@@ -46,10 +46,6 @@ impl Body {
         self.0.iter().map(Bytes::len).sum()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     pub fn to_vec(&self) -> Vec<u8> {
         self.0.concat()
     }

@@ -34,10 +34,10 @@ pub use complete::Step;
 pub use encode::{Body, Encoder, Request};
 pub use failure::Failure;
 pub use http::Http;
-pub use login::{Account, Question};
+pub use login::Account;
 pub use model::Model;
 pub use models::{Memory, Models};
-pub use repair::{Repair, Repaired};
+pub use repair::Repair;
 pub use select::Choice;
 pub use send::{Call, Outcome, Progress};
 

@@ -12,7 +12,7 @@ mod tool;
 
 pub use callback::{Callback, Lazy, Ledger, Payload, Scope};
 pub use dispatch::{Dispatch, Handler, Report, field};
-pub use events::{EventKind, EventSpec};
+pub use events::EventKind;
 pub use parts::{
     Command, Completer, Contribution, Flag, Hook, Listener, Place, PromptSection, Provider, Rank, Renderer, Shortcut,
     Text,

@@ -99,7 +99,7 @@ pub struct Shortcut {
     pub handler: Arc<dyn Callback>,
 }
 
-/// Gets the event; returns null, or an object with keys of [`super::EventSpec::results`].
+/// Gets the event; returns null, or an object with keys of [`super::events::EventSpec::results`].
 #[derive(Clone)]
 pub struct Hook {
     pub event: EventKind,

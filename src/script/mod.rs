@@ -19,4 +19,4 @@ pub use log::Log;
 use native::Member;
 pub use native::{Body, Cx, Def, Native, Waiting};
 pub use value::{Map, Value};
-pub use version::{Script, Shelf};
+pub use version::Script;

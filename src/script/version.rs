@@ -121,10 +121,6 @@ impl Script {
         *self.phase.borrow()
     }
 
-    pub fn is_live(&self) -> bool {
-        self.phase() == Phase::Live
-    }
-
     /// Its file is running for the first time. At start-up the agent waits for that, so it must not wait for the agent.
     pub fn is_staged(&self) -> bool {
         self.phase() == Phase::Staged

@@ -34,13 +34,13 @@ pub use context::{Item, load_all, map_parallel};
 pub use entry::Entry;
 pub use folder::{Found, Listing, Summary, delete, dir_for, find, find_id, import, latest, list, list_all, rename};
 pub use header::{Header, Origin, check_id};
-pub use json::{iso as iso_time, parse as parse_json};
+pub use json::parse as parse_json;
 pub use outline::{Digest, Run, Spent, grouped, one_line, subject};
 pub use query::Query;
 pub use stats::Stats;
 use store::Store;
+pub use tree::Snapshot;
 use tree::Tree;
-pub use tree::{Label, Snapshot};
 use writer::{Refusal, Writer};
 
 use crate::chat::now_ms;

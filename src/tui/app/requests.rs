@@ -22,7 +22,6 @@ impl App {
                 self.redraw_now();
             }
             Message::Print(lines) => self.transcript.print(lines),
-            Message::PrintMarkdown(text) => self.transcript.print_markdown(text),
             Message::Busy { label, cancel } => self.status.add_job(label, cancel),
             Message::Search(text) => self.transcript.search(&text),
             Message::Keys(reply) => drop(reply.send(self.keys.clone())),

@@ -17,7 +17,6 @@ pub enum Message {
     /// The screen is in view for as long as it lives.
     Open(Weak<Mutex<dyn Layer>>),
     Print(Vec<Line>),
-    PrintMarkdown(String),
     /// Work in progress, until `cancel` is used or closes.
     Busy {
         label: String,
@@ -62,10 +61,6 @@ impl Ui {
     /// Adds to the transcript, and not to the session.
     pub fn print(&self, lines: Vec<Line>) {
         self.send(Message::Print(lines));
-    }
-
-    pub fn print_markdown(&self, text: impl Into<String>) {
-        self.send(Message::PrintMarkdown(text.into()));
     }
 
     /// Opens the transcript's search.

@@ -16,9 +16,8 @@ use crossterm::event::{MouseEvent, MouseEventKind};
 
 pub use super::{editor::Editor, keys::Action};
 use super::{keys::Keymap, terminal::Input};
-use crate::ui::Chord;
 pub use dialogs::Form;
-pub use handle::{Layer, Message, Shown, Ui};
+pub use handle::{Layer, Message, Ui};
 pub use list::{List, Row};
 pub use page::{Page, rule};
 pub use pager::Pager;
@@ -66,10 +65,6 @@ impl Press<'_> {
     /// Every action that the key is bound to, the one with the best claim first.
     pub fn actions(&self) -> impl Iterator<Item = Action> + use<> {
         if let Input::Key(stroke) = self.input { self.keys.actions(stroke) } else { Vec::new() }.into_iter()
-    }
-
-    pub fn chord(&self) -> Option<Chord> {
-        if let Input::Key(stroke) = self.input { Some(stroke.chord) } else { None }
     }
 
     /// The character that the key types.

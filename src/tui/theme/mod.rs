@@ -114,10 +114,6 @@ impl Theme {
         Ok(Self { name: file.name, path: file.path, appearance, depth, paints, page })
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     /// The file, unless the theme is bundled.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()

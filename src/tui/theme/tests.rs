@@ -27,7 +27,7 @@ fn every_bundled_theme_loads() {
     let (_home, config) = config(&[]);
     let (names, problems) = names(&config);
     assert_eq!((&names[..3], problems), (&["system", "dark", "light"].map(String::from)[..], vec![]));
-    names.iter().for_each(|name| assert_eq!(Theme::load(&config, name, None).unwrap().name(), name));
+    names.iter().for_each(|name| assert_eq!(Theme::load(&config, name, None).unwrap().name, *name));
 }
 
 #[test]

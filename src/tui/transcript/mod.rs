@@ -30,7 +30,7 @@ use self::{
     colours::Colours,
     document::{Document, Spot},
     images::Images,
-    item::{Item, Prose, Stored},
+    item::{Item, Stored},
     live::Live,
     look::Look,
     mouse::Mouse,
@@ -88,8 +88,14 @@ impl Transcript {
     pub fn new(agent: Agent, ui: Ui) -> Self {
         let config = agent.config();
         let shows_thinking = !config.settings.hide_thinking_block;
-        let look =
-            Look { theme: Theme::default(), config, width: 1, expanded: false, shows_thinking, keys: Default::default() };
+        let look = Look {
+            theme: Theme::default(),
+            config,
+            width: 1,
+            expanded: false,
+            shows_thinking,
+            keys: Default::default(),
+        };
         let mut document = Document::new(look, Renderers::new(agent.clone(), ui.clone()));
         document.replace(Stored::list(agent.history()));
         Self {
@@ -123,10 +129,6 @@ impl Transcript {
 
     pub fn print(&mut self, lines: Vec<ui::Line>) {
         self.document.push(Item::Lines(lines));
-    }
-
-    pub fn print_markdown(&mut self, text: impl Into<String>) {
-        self.document.push(Item::Prose(Prose { text: text.into(), is_thinking: false, is_streaming: false }));
     }
 
     /// Sets what stands above the conversation.

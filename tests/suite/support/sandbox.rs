@@ -25,6 +25,12 @@ pub struct Sandbox {
     _folder: TempDir,
 }
 
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Sandbox {
     pub const PROGRAM: &str = env!("CARGO_BIN_EXE_pi");
 

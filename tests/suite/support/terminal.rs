@@ -52,8 +52,6 @@ pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     emulator: Arc<Mutex<Emulator>>,
     reader: thread::JoinHandle<()>,
-    /// Replaced by `[root]` in [`Self::snapshot`].
-    root: String,
 }
 
 impl Sandbox {
@@ -85,8 +83,8 @@ impl Terminal {
                 fed.lock().feed(&bytes[..count]);
             }
         });
-        let (keyboard, root) = (pty.master.take_writer().unwrap(), sandbox.root.display().to_string());
-        Self { master: pty.master, keyboard, child, emulator, reader, root }
+        let keyboard = pty.master.take_writer().unwrap();
+        Self { master: pty.master, keyboard, child, emulator, reader }
     }
 
     /// Sends keys, all in one write.
@@ -127,11 +125,6 @@ impl Terminal {
     pub fn text(&self) -> String {
         let screen = self.screen();
         screen.rows(0, screen.size().1.get()).map(|row| format!("{}\n", row.trim_end())).collect()
-    }
-
-    /// The text with the scratch folder's name taken out.
-    pub fn snapshot(&self) -> String {
-        self.text().replace(&self.root, "[root]")
     }
 
     /// Every byte that the program has written.
