@@ -5,10 +5,10 @@ mod outline;
 mod tests;
 mod view;
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, ensure};
-use tokio::task::{spawn_blocking, yield_now};
+use tokio::{task::spawn_blocking, time::sleep};
 
 use super::{Command, Env};
 use crate::{
@@ -19,6 +19,10 @@ use crate::{
     ui::Request,
 };
 use view::{View, Wish};
+
+/// Between two slices of reading. The event loop serves a task that is ready before keys and frames, so a mere yield
+/// would starve both.
+const PAUSE: Duration = Duration::from_millis(1);
 
 pub const COMMANDS: &[Command] = &[
     Command::new("tree", "", "Go on from any point of this session", |env, _| Box::pin(tree(env))),
@@ -36,7 +40,7 @@ async fn tree(env: Env) -> Result<()> {
         let wish = tokio::select! {
             biased;
             wish = view.outcome() => wish,
-            () = yield_now(), if is_reading => Wish::Read,
+            () = sleep(PAUSE), if is_reading => Wish::Read,
         };
         match wish {
             Wish::Read => view.with(View::read_on),
