@@ -1,6 +1,9 @@
 //! Builds an answer from the pieces in which it arrives, for every wire API, and reports each step.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 
@@ -15,6 +18,10 @@ use crate::chat::{Assistant, Content, Delta, Message, StopReason, ToolCall, Usag
 /// Deeper arguments could not be read back from a session file, whose parser stops at 128 levels.
 const MAX_DEPTH: usize = 100;
 const CUT_OFF: &str = "the answer reached the output limit, so the arguments may be cut off";
+/// Past this many bytes, fragments of arguments that arrive within `BURST` of the last delta wait for the next. Each
+/// delta wakes the front end, which for a large file from a fast server costs more than all the rest.
+const LONG_ARGUMENTS: usize = 16 << 10;
+const BURST: Duration = Duration::from_millis(10);
 /// Reasons to stop that another attempt may not meet. Google and Bedrock withhold a call that is not valid JSON.
 const MISHAPS: [&str; 7] = [
     "MALFORMED_RESPONSE",
@@ -42,6 +49,9 @@ pub(super) struct Draft {
     pub arguments: String,
     /// What the wire API sets aside until the block ends.
     pub details: Vec<Value>,
+    /// The end of the arguments that no delta has told yet, and when the last one was sent.
+    untold: String,
+    told_at: Option<Instant>,
 }
 
 /// A block is known by its position, `at`.
@@ -140,12 +150,26 @@ impl<'a> Answer<'a> {
             return;
         }
         self.written(at).push_str(text);
-        let (content_index, delta) = (at, text.to_owned());
-        self.emit(match self.message.content[at] {
-            Content::Text { .. } => Delta::TextDelta { content_index, delta },
-            Content::Thinking { .. } => Delta::ThinkingDelta { content_index, delta },
-            _ => Delta::ToolcallDelta { content_index, delta },
-        });
+        let (content_index, draft) = (at, &mut self.drafts[at]);
+        match self.message.content[at] {
+            Content::Text { .. } => self.emit(Delta::TextDelta { content_index, delta: text.into() }),
+            Content::Thinking { .. } => self.emit(Delta::ThinkingDelta { content_index, delta: text.into() }),
+            _ => {
+                draft.untold += text;
+                if draft.arguments.len() <= LONG_ARGUMENTS || draft.told_at.is_none_or(|then| then.elapsed() >= BURST) {
+                    self.tell_arguments(at);
+                }
+            }
+        }
+    }
+
+    fn tell_arguments(&mut self, at: usize) {
+        let draft = &mut self.drafts[at];
+        if !draft.untold.is_empty() {
+            draft.told_at = Some(Instant::now());
+            let delta = std::mem::take(&mut draft.untold);
+            self.emit(Delta::ToolcallDelta { content_index: at, delta });
+        }
     }
 
     /// All that has been pushed to a block.
@@ -173,6 +197,7 @@ impl<'a> Answer<'a> {
 
     /// The block has arrived whole.
     pub fn end(&mut self, at: usize) {
+        self.tell_arguments(at);
         let draft = &mut self.drafts[at];
         if std::mem::replace(&mut draft.ended, true) {
             return;

@@ -52,6 +52,21 @@ fn thinking_text_and_calls_stream_in_steps_and_are_priced() {
 }
 
 #[test]
+fn the_deltas_of_a_long_call_add_up_to_its_arguments_before_it_ends() {
+    let (vendors, arguments) = (Vendors::new(), json!({"path": "é🦀\n".repeat(9000)}).to_string());
+    for target in APIS {
+        vendors.script([Answer::says("").calling("read", &arguments)]);
+        let mut told = String::new();
+        let answer = Client::new(&vendors.sandbox, target).send(&"hi".into(), |step| match step {
+            Delta::ToolcallDelta { delta, .. } => told += &delta,
+            Delta::ToolcallEnd { .. } => told += "end",
+            _ => {}
+        });
+        assert!(answer.is_ok() && told == format!("{arguments}end"), "{}", target.key());
+    }
+}
+
+#[test]
 fn every_thinking_level_and_any_room_left_make_a_valid_request() {
     let vendors = Vendors::new();
     for (target, window) in ALL.into_iter().flat_map(|target| [1, 6000, 7000, 200_000].map(|window| (target, window))) {
