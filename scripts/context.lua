@@ -23,9 +23,7 @@ pi.on("assemble", function(event)
   end
 
   add("system") -- SYSTEM.md or --system-prompt, in place of the preamble
-  if #prompt == 0 then
-    table.insert(prompt, { id = "preamble", text = PREAMBLE })
-  end
+  if #prompt == 0 then table.insert(prompt, { id = "preamble", text = PREAMBLE }) end
   add("guidelines") -- each tool's rules, under its name
   add("append") -- APPEND_SYSTEM.md and --append-system-prompt
   add("file") -- AGENTS.md, from the outermost folder to the working one

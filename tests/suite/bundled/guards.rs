@@ -90,26 +90,3 @@ fn an_ejected_guard_still_finds_its_modules() {
     sandbox.run(&["eject", "protected-paths"]).ok();
     run(&sandbox, [write(".env", "x")])[0].fails("is protected");
 }
-
-#[test]
-fn none_adds_more_than_250_tokens_to_a_request() {
-    let sandbox = Sandbox::new();
-    let tokens = |args: &[&str]| {
-        let shown = sandbox.run(&[&["context", "--json"], args, &["go"]].concat()).ok().json();
-        shown["tokens"].as_u64().unwrap()
-    };
-    let bare = tokens(&[]);
-    let scripts: [&[&str]; 7] = [
-        &["builtin:permission-gate"],
-        &["builtin:protected-paths"],
-        &["builtin:plan-mode", "--plan"],
-        &["builtin:sandbox"],
-        &["builtin:ssh", "--ssh=127.0.0.1:/src"],
-        &["builtin:mcp"],
-        &["builtin:web"],
-    ];
-    for args in scripts {
-        let with = tokens(&[&["-e"], args].concat());
-        assert!(with <= bare + 250, "{args:?} adds {}", with - bare);
-    }
-}

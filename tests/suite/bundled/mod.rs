@@ -3,6 +3,7 @@
 mod ask;
 mod background;
 mod checkpoint;
+mod costs;
 mod display;
 mod examples;
 mod guards;
