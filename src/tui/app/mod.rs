@@ -53,7 +53,7 @@ use crate::{
 };
 
 /// The least time between frames that no key asked for: while the agent works, and else.
-const STREAMING_FRAME: Duration = Duration::from_millis(34);
+const STREAMING_FRAME: Duration = Duration::from_millis(40);
 const FRAME: Duration = Duration::from_millis(8);
 
 /// What a task does to the app when it has finished.
@@ -144,6 +144,7 @@ impl App {
         self.start(launch);
         let exit = loop {
             let (alarm, listening) = (self.alarm(), self.parked.is_none() && !self.interception.holds_keys());
+            let batching = self.is_batching();
             tokio::select! {
                 biased;
                 signal = signals.next() => self.signal(signal),
@@ -158,7 +159,7 @@ impl App {
                 },
                 () = self.menu.filled() => self.redraw_now(),
                 () = ring(alarm) => self.draw_if_due(),
-                Some(event) = self.events.recv() => {
+                Some(event) = self.events.recv(), if !batching => {
                     self.event(event);
                     self.catch_up();
                 }
@@ -207,6 +208,13 @@ impl App {
         [self.next_frame, self.parked.map(|(_, until)| until), self.questions.due()].into_iter().flatten().min()
     }
 
+    /// While an answer streams, its pieces wait for the frame that is coming anyway: waking for each costs more than
+    /// drawing them. Scripts' requests come the same way, so there is no waiting while the user waits for a script.
+    fn is_batching(&self) -> bool {
+        let frame_is_near = self.next_frame.is_some_and(|due| due <= self.last_frame + STREAMING_FRAME);
+        frame_is_near && self.status.is_streaming() && !self.status.has_job() && !self.interception.holds_keys()
+    }
+
     fn redraw(&mut self) {
         self.redraw_at(self.last_frame + if self.status.is_running() { STREAMING_FRAME } else { FRAME });
     }
@@ -221,6 +229,9 @@ impl App {
 
     fn draw_if_due(&mut self) {
         if self.next_frame.is_some_and(|due| due <= Instant::now()) {
+            if self.status.is_streaming() {
+                self.catch_up();
+            }
             self.draw();
         }
     }

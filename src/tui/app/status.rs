@@ -20,6 +20,8 @@ pub const FLASH: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Status {
     run: Option<Instant>,
+    /// Pieces of an answer are coming.
+    streaming: bool,
     thinking: bool,
     /// The ids and names of the tool calls under way.
     tools: Vec<(String, String)>,
@@ -50,9 +52,10 @@ impl Status {
                 *self = Self { jobs: std::mem::take(&mut self.jobs), flash: self.flash.take(), ..Self::default() }
             }
             Event::MessageUpdate { delta, .. } => {
+                self.streaming = true;
                 self.thinking = matches!(delta, Delta::ThinkingStart { .. } | Delta::ThinkingDelta { .. });
             }
-            Event::MessageEnd { .. } => self.thinking = false,
+            Event::MessageEnd { .. } => (self.streaming, self.thinking) = (false, false),
             Event::ToolExecutionStart { call, .. } => {
                 self.tools.push((call.tool_call_id.clone(), call.tool_name.clone()));
             }
@@ -101,12 +104,20 @@ impl Status {
         self.job().is_some_and(|job| job.since >= moment)
     }
 
+    pub fn has_job(&self) -> bool {
+        self.job().is_some()
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        self.streaming
+    }
+
     pub fn is_running(&self) -> bool {
         self.run.is_some()
     }
 
     pub fn is_working(&self) -> bool {
-        self.run.is_some() || self.compaction.is_some() || self.job().is_some()
+        self.run.is_some() || self.compaction.is_some() || self.has_job()
     }
 
     pub fn flash(&mut self, remark: impl Into<String>) {
