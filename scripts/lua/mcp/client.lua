@@ -30,6 +30,7 @@ end
 ---@return mcp.Transport
 local function stdio(server, timeout)
   local process = pi.start(server.command, server.args, { cwd = server.cwd, env = server.env })
+  ---@return string never
   local function ended()
     error(("the server ended with status %s. %s"):format(process.wait(1000), pi.text.trim(process.stderr())), 0)
   end

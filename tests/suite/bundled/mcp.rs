@@ -87,7 +87,7 @@ fn a_server_that_crashes_is_started_again() {
     let sandbox = Sandbox::new();
     configure(&sandbox, json!({ "s": local(&sandbox) }));
     let [crashed, again, unknown] = mcp(&sandbox, [tool("crash"), greet(), json!({ "server": "t" })]);
-    crashed.fails("s: the server ended with status 7. out of luck");
+    assert_eq!((crashed.is_error, crashed.text.as_str()), (true, "s: the server ended with status 7. out of luck"));
     assert_eq!(again.ok(), "hello there");
     unknown.fails("Name one of these servers: s");
 }
