@@ -1,6 +1,10 @@
 //! One attempt at a request: credentials, the connection, and the stream of events, for every wire API.
 
-use std::{pin::pin, time::Duration};
+use std::{
+    ops::Range,
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -10,7 +14,7 @@ use reqwest::{
     header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION},
 };
 use serde_json::{Value, json};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -31,6 +35,11 @@ use crate::{
 
 /// How long the end of a body is waited for after the last event. A connection is reused only once it is read out.
 const DRAIN: Duration = Duration::from_millis(50);
+/// Waking for a chunk costs more than reading it. So once an answer has streamed for a while, a chunk that came after
+/// such a short wait is followed by a rest, in which the next few gather.
+const LONG_STREAM: Duration = Duration::from_millis(300);
+const TRICKLE: Range<Duration> = Duration::from_millis(1)..Duration::from_millis(15);
+const REST: Duration = Duration::from_millis(30);
 /// The most of an error that is read, and the most that is kept.
 const ERROR_BYTES: usize = 64 << 10;
 const ERROR_CHARS: usize = 2000;
@@ -255,9 +264,14 @@ impl Link {
     }
 
     fn chunks(&self, response: Response) -> impl Stream<Item = Result<Bytes, Fault>> + Send {
-        stream::try_unfold(response, move |mut response| async move {
+        let began = Instant::now();
+        stream::try_unfold((response, Duration::ZERO), move |(mut response, waited)| async move {
+            if TRICKLE.contains(&waited) && began.elapsed() > LONG_STREAM {
+                sleep(REST).await;
+            }
+            let asked = Instant::now();
             let broken = |error| Fault::transient(format!("The connection broke: {}", http::cause(error)));
-            Ok(self.wait(response.chunk()).await?.map_err(broken)?.map(|chunk| (chunk, response)))
+            Ok(self.wait(response.chunk()).await?.map_err(broken)?.map(|chunk| (chunk, (response, asked.elapsed()))))
         })
     }
 

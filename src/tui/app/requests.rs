@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{App, overlay, questions};
+use super::{App, FRAME, overlay, questions};
 use crate::{
     tui::{
         keys::{Action, Keymap},
@@ -25,6 +25,8 @@ impl App {
             Message::Busy { label, cancel } => self.status.add_job(label, cancel),
             Message::Search(text) => self.transcript.search(&text),
             Message::Keys(reply) => drop(reply.send(self.keys.clone())),
+            // A screen, such as a game, keeps its own pace while the agent works.
+            Message::Redraw if self.layers.top().is_some() => self.redraw_at(self.last_frame + FRAME),
             Message::Redraw => {}
         }
         self.redraw();
