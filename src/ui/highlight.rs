@@ -1,6 +1,6 @@
 //! Syntax highlighting, as colour roles.
 
-use std::{ops::Range, path::Path, sync::LazyLock};
+use std::{collections::HashMap, ops::Range, path::Path, sync::LazyLock};
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
@@ -38,6 +38,8 @@ static ROLES: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
 pub struct Highlighter {
     parser: ParseState,
     scopes: ScopeStack,
+    /// What [`ROLES`] has for each scope that has been met.
+    roles: HashMap<Scope, Option<Option<Role>>>,
 }
 
 impl Highlighter {
@@ -57,7 +59,7 @@ impl Highlighter {
             })
         });
         let syntax = syntax.filter(|syntax| syntax.name != "Plain Text")?;
-        Some(Self { parser: ParseState::new(syntax), scopes: ScopeStack::new() })
+        Some(Self { parser: ParseState::new(syntax), scopes: ScopeStack::new(), roles: HashMap::new() })
     }
 
     /// The next line, given without its newline, as consecutive ranges that cover it.
@@ -83,9 +85,11 @@ impl Highlighter {
     }
 
     /// The role of the innermost scope that has one.
-    fn role(&self) -> Option<Role> {
+    fn role(&mut self) -> Option<Role> {
         let mut scopes = self.scopes.as_slice().iter().rev();
-        scopes.find_map(|scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)))?.1
+        let look_up =
+            |scope: &Scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)).map(|(_, role)| *role);
+        scopes.find_map(|scope| *self.roles.entry(*scope).or_insert_with_key(look_up))?
     }
 }
 
