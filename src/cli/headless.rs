@@ -33,22 +33,51 @@ impl Signals {
     }
 }
 
+/// The agent's events. In a long answer they are taken in batches: waking two threads for each delta of a fast stream
+/// would cost more than all else that is done with it.
+pub struct Feed {
+    events: Events,
+    /// How many deltas have come since any other event.
+    deltas: usize,
+}
+
+impl Feed {
+    const LONG: usize = 32;
+    const PAUSE: Duration = Duration::from_millis(4);
+
+    /// Cancel-safe.
+    pub async fn recv(&mut self) -> Option<Event> {
+        if self.deltas > Self::LONG {
+            tokio::time::sleep(Self::PAUSE).await;
+        }
+        self.events.recv().await.inspect(|event| self.count(event))
+    }
+
+    fn try_recv(&mut self) -> Option<Event> {
+        self.events.try_recv().inspect(|event| self.count(event))
+    }
+
+    fn count(&mut self, event: &Event) {
+        self.deltas = if matches!(event, Event::MessageUpdate { .. }) { self.deltas + 1 } else { 0 };
+    }
+}
+
 /// A headless mode.
 pub trait Front {
     /// Does the work. It is dropped when a signal comes.
-    async fn run(&mut self, events: &mut Events, sink: &mut Sink) -> Result<ExitCode>;
+    async fn run(&mut self, events: &mut Feed, sink: &mut Sink) -> Result<ExitCode>;
 
     fn show(&mut self, event: Event, sink: &mut Sink);
 
     /// Shows the events that are waiting.
-    fn show_waiting(&mut self, events: &mut Events, sink: &mut Sink) {
+    fn show_waiting(&mut self, events: &mut Feed, sink: &mut Sink) {
         while let Some(event) = events.try_recv() {
             self.show(event, sink);
         }
     }
 
     /// Shows events until `work` is done. Fails if stdout does.
-    async fn during<T>(&mut self, events: &mut Events, sink: &mut Sink, work: impl Future<Output = T>) -> Result<T> {
+    async fn during<T>(&mut self, events: &mut Feed, sink: &mut Sink, work: impl Future<Output = T>) -> Result<T> {
         let mut work = std::pin::pin!(work);
         loop {
             self.show_waiting(events, sink);
@@ -67,7 +96,8 @@ pub trait Front {
 
 /// Runs `front`, and shuts the agent down however that ends. A second signal does not wait for scripts.
 pub async fn drive(started: Started, mut signals: Signals, mut front: impl Front) -> Result<ExitCode> {
-    let (Started { agent, mut events, .. }, mut sink) = (started, Sink::new()?);
+    let Started { agent, events, .. } = started;
+    let (mut events, mut sink) = (Feed { events, deltas: 0 }, Sink::new()?);
     let (mut status, mut signalled) = tokio::select! {
         biased;
         status = signals.next() => (Ok(status), true),
@@ -126,7 +156,7 @@ impl<F: Future<Output = Result<ExitCode>>> Task<F> {
 }
 
 impl<F: Future<Output = Result<ExitCode>>> Front for Task<F> {
-    async fn run(&mut self, events: &mut Events, sink: &mut Sink) -> Result<ExitCode> {
+    async fn run(&mut self, events: &mut Feed, sink: &mut Sink) -> Result<ExitCode> {
         let Some(work) = self.0.take() else { return Ok(ExitCode::SUCCESS) };
         self.during(events, sink, work).await?
     }

@@ -6,12 +6,12 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::{
     flags::Misuse,
-    headless::{Front, tell},
+    headless::{Feed, Front, tell},
     sink::Sink,
     stdio::printable,
 };
 use crate::{
-    agent::{Agent, Event, Events, Input, shortfall},
+    agent::{Agent, Event, Input, shortfall},
     chat::Message,
     ui::{Mode, Request},
 };
@@ -41,7 +41,7 @@ impl<F> Print<F> {
 }
 
 impl<F: Future<Output = Result<Vec<Input>>>> Front for Print<F> {
-    async fn run(&mut self, events: &mut Events, sink: &mut Sink) -> Result<ExitCode> {
+    async fn run(&mut self, events: &mut Feed, sink: &mut Sink) -> Result<ExitCode> {
         let agent = self.agent.clone();
         if agent.mode() == Mode::Json {
             sink.record(agent.session().header());

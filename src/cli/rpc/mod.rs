@@ -20,9 +20,12 @@ use self::{
     commands::{Command, Data},
     dialogs::Dialogs,
 };
-use super::{headless::Front, sink::Sink};
+use super::{
+    headless::{Feed, Front},
+    sink::Sink,
+};
 use crate::{
-    agent::{Agent, Event, Events},
+    agent::{Agent, Event},
     session::parse_json,
     ui::Request,
 };
@@ -96,7 +99,7 @@ impl Rpc {
 }
 
 impl Front for Rpc {
-    async fn run(&mut self, events: &mut Events, sink: &mut Sink) -> Result<ExitCode> {
+    async fn run(&mut self, events: &mut Feed, sink: &mut Sink) -> Result<ExitCode> {
         let (agent, mut lines, mut open) = (self.agent.clone(), lines::read()?, true);
         let mut start_up = self.start_up.take();
         let (mut waiting, mut running) = (VecDeque::<Call>::new(), FuturesUnordered::new());
