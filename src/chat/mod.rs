@@ -4,6 +4,7 @@ mod content;
 mod delta;
 mod message;
 mod owner;
+mod parallel;
 mod thinking;
 mod tool;
 mod usage;
@@ -15,6 +16,7 @@ pub use message::{
     now_ms,
 };
 pub use owner::Owner;
+pub use parallel::map_parallel;
 pub use thinking::ThinkingLevel;
 pub use tool::{ToolOutput, ToolSpec};
 pub use usage::{Cost, Usage};

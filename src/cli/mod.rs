@@ -19,6 +19,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
+use tokio::runtime::Builder;
 
 use self::{
     args::{AgentArgs, Cli, Format, Global},
@@ -42,9 +43,11 @@ pub fn command_line() -> ExitCode {
     let words = || std::env::args_os().skip(1);
     let ran = match flags::parse(words()) {
         Ok(cli) if cli.version => print(env!("CARGO_PKG_VERSION")).map(|()| ExitCode::SUCCESS).map_err(Into::into),
-        Ok(cli) => block_on(run(cli)),
+        Ok(cli) => block_on(mode_of(&cli), run(cli)),
         Err(error) => match flags::parse(words().filter(|word| word != "-h" && word != "--help")) {
-            Ok(cli) if error.kind() == ErrorKind::DisplayHelp && cli.command.is_none() => block_on(help(cli)),
+            Ok(cli) if error.kind() == ErrorKind::DisplayHelp && cli.command.is_none() => {
+                block_on(Mode::Print, help(cli))
+            }
             _ => error.exit(),
         },
     };
@@ -57,9 +60,22 @@ pub fn command_line() -> ExitCode {
     })
 }
 
-fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
-    // The agent mostly waits; a thread for each core would only cost start-up time and memory.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+fn mode_of(cli: &Cli) -> Mode {
+    match cli.mode {
+        Format::Rpc => Mode::Rpc,
+        Format::Json => Mode::Json,
+        Format::Text if cli.print || !io::stdin().is_terminal() || !io::stdout().is_terminal() => Mode::Print,
+        Format::Text => Mode::Tui,
+    }
+}
+
+fn block_on(mode: Mode, work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    // The agent mostly waits, and handing a piece of a stream to another thread costs more than dealing with it. Only
+    // the terminal needs the agent off its own thread, so that a key never waits for a long request to be built.
+    let runtime = match mode {
+        Mode::Tui => Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
+        _ => Builder::new_current_thread().enable_all().build()?,
+    };
     let status = runtime.block_on(work);
     // A thread that is stuck in a read must not hold up the end.
     runtime.shutdown_background();
@@ -67,12 +83,7 @@ fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
 }
 
 async fn run(cli: Cli) -> Result<ExitCode> {
-    let mode = match cli.mode {
-        Format::Rpc => Mode::Rpc,
-        Format::Json => Mode::Json,
-        Format::Text if cli.print || !io::stdin().is_terminal() || !io::stdout().is_terminal() => Mode::Print,
-        Format::Text => Mode::Tui,
-    };
+    let mode = mode_of(&cli);
     let Cli { command, mut messages, global, agent: args, script_flags, .. } = cli;
     if let Some(command) = command {
         return command.run(&global, &script_flags).await;

@@ -2,7 +2,11 @@
 
 use std::{
     io::{self, Write},
-    sync::mpsc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
     thread,
 };
 
@@ -26,6 +30,8 @@ pub struct Sink {
     overflow: usize,
     /// How many bytes have been written, or why no more can be.
     written: watch::Receiver<Result<usize, io::ErrorKind>>,
+    /// The count that is being waited for. Progress short of it wakes nobody.
+    goal: Arc<AtomicUsize>,
     compacting: Option<Reason>,
 }
 
@@ -34,6 +40,8 @@ impl Sink {
         let mut stdout = Stream::of(io::stdout())?;
         let (batches, queue) = mpsc::channel::<Vec<u8>>();
         let (progress, written) = watch::channel(Ok(0));
+        let goal = Arc::new(AtomicUsize::new(usize::MAX));
+        let awaited = goal.clone();
         thread::Builder::new().name("stdout".into()).spawn(move || {
             let mut total = Ok(0);
             for batch in queue {
@@ -41,10 +49,13 @@ impl Sink {
                     Ok(()) => Ok(total + batch.len()),
                     Err(error) => Err(error.kind()),
                 });
-                progress.send_modify(|written| *written = total);
+                progress.send_if_modified(|written| {
+                    *written = total;
+                    !total.is_ok_and(|total| total < awaited.load(Ordering::SeqCst))
+                });
             }
         })?;
-        Ok(Self { batch: Vec::new(), batches, sent: 0, overflow: 0, written, compacting: None })
+        Ok(Self { batch: Vec::new(), batches, sent: 0, overflow: 0, written, goal, compacting: None })
     }
 
     pub fn line(&mut self, text: &str) {
@@ -118,6 +129,7 @@ impl Sink {
         if self.overflow > OVERFLOW {
             return Err(io::Error::other(format!("stdout is not being read, and {} MB are waiting", OVERFLOW >> 20)));
         }
+        self.goal.store(goal, Ordering::SeqCst);
         let reached = self.written.wait_for(|written| !written.is_ok_and(|written| written < goal)).await;
         let written = *reached.map_err(io::Error::other)?;
         written.map(drop).map_err(|kind| io::Error::new(kind, format!("cannot write to stdout: {kind}")))

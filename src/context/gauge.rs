@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{edits, estimate};
 use crate::{
-    chat::Message,
+    chat::{Message, map_parallel},
     provider::Model,
     session::{Body, Entry, Item, Kind},
 };
@@ -79,8 +79,9 @@ impl Gauge {
     /// The estimate of each message. Those of other messages are forgotten.
     pub(super) fn of_messages(&mut self, messages: &[Arc<Message>]) -> Vec<u64> {
         let address = |message: &Arc<Message>| Arc::as_ptr(message).addr();
-        let known = |message| self.sent.entry(address(message)).or_insert_with(|| sized(message)).1;
-        let sizes = messages.iter().map(known).collect();
+        let new: Vec<_> = messages.iter().filter(|message| !self.sent.contains_key(&address(message))).collect();
+        self.sent.extend(map_parallel(&new, |&it| (address(it), (it.clone(), estimate::message(it)))));
+        let sizes = messages.iter().map(|message| self.sent[&address(message)].1).collect();
         if self.sent.len() > messages.len() {
             self.sent = messages.iter().filter_map(|message| self.sent.remove_entry(&address(message))).collect();
         }
@@ -123,8 +124,4 @@ impl Gauge {
     pub fn corrected(&self, estimate: u64) -> u64 {
         (estimate as f64 * self.ratio).round() as u64
     }
-}
-
-fn sized(message: &Arc<Message>) -> (Arc<Message>, u64) {
-    (message.clone(), estimate::message(message))
 }

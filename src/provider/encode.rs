@@ -11,7 +11,7 @@ use super::{
     wire::{self, Plan, Turn, Wire},
 };
 use crate::{
-    chat::{Message, ThinkingLevel, ToolSpec},
+    chat::{Message, ThinkingLevel, ToolSpec, map_parallel},
     config::Config,
 };
 
@@ -92,44 +92,45 @@ impl Encoder {
         if self.model.replace(model.clone()).is_none_or(|last| last != *model) {
             self.known.clear();
         }
-        let mut last = std::mem::replace(&mut self.known, HashMap::with_capacity(messages.len()));
-        let mut list = List::open(wire, &plan)?;
-        let (mut scratch, mut after_results) = (Vec::new(), Vec::new());
-        let mut cache_mark = wire.cache_mark(&plan);
-        for (at, message) in messages.iter().enumerate() {
-            let address = Arc::as_ptr(message).addr();
-            let mark = cache_mark.take_if(|_| at + 1 == messages.len() && message.as_assistant().is_none());
-            let encoded = match last.remove(&address).filter(|_| mark.is_none()) {
-                Some(encoded) => encoded,
-                None => {
-                    let parts = wire.message(model, message, mark.as_ref());
-                    let items = join(&parts.items, &mut scratch)?;
-                    let after_results = join(&parts.after_results, &mut scratch)?;
-                    Encoded { _message: message.clone(), turn: parts.turn, items, after_results }
-                }
-            };
+        // The last message may carry a mark for the vendor's cache, and is then encoded for this request alone.
+        let mark = wire.cache_mark(&plan).filter(|_| messages.last().is_some_and(|it| it.as_assistant().is_none()));
+        let (plain, marked) = messages.split_at(messages.len() - usize::from(mark.is_some()));
+        let marked = marked.first().map(|message| Encoded::new(wire, model, message, mark.as_ref()));
+
+        let address = |message: &Arc<Message>| Arc::as_ptr(message).addr();
+        let new: Vec<_> = plain.iter().filter(|message| !self.known.contains_key(&address(message))).collect();
+        self.known.extend(map_parallel(&new, |message| (address(message), Encoded::new(wire, model, message, None))));
+        if self.known.len() > plain.len() {
+            self.known = plain.iter().filter_map(|message| self.known.remove_entry(&address(message))).collect();
+        }
+
+        let (mut list, mut after_results) = (List::open(wire, &plan)?, Vec::new());
+        for (at, encoded) in plain.iter().map(|message| &self.known[&address(message)]).chain(&marked).enumerate() {
             list.add(encoded.turn, encoded.items.clone());
             after_results.push(encoded.after_results.clone());
             if !matches!(messages.get(at + 1).map(AsRef::as_ref), Some(Message::ToolResult(_))) {
                 after_results.drain(..).for_each(|items| list.add(Turn::User, items));
-            }
-            if mark.is_none() {
-                self.known.insert(address, encoded);
             }
         }
         Ok(list.close())
     }
 }
 
-/// JSON values with commas between them, in an allocation of just their size.
-fn join(items: &[Value], scratch: &mut Vec<u8>) -> Result<Bytes> {
-    scratch.clear();
-    for item in items {
-        serde_json::to_writer(&mut *scratch, item)?;
-        scratch.push(b',');
+impl Encoded {
+    fn new(wire: &dyn Wire, model: &Model, message: &Arc<Message>, mark: Option<&Value>) -> Self {
+        let parts = wire.message(model, message, mark);
+        let (items, after_results) = (join(&parts.items), join(&parts.after_results));
+        Self { _message: message.clone(), turn: parts.turn, items, after_results }
     }
-    scratch.pop();
-    Ok(Bytes::copy_from_slice(scratch))
+}
+
+/// JSON values with commas between them, in an allocation of just their size.
+fn join(items: &[Value]) -> Bytes {
+    if items.is_empty() {
+        return Bytes::new();
+    }
+    let list = serde_json::to_vec(items).expect("a JSON value can be written");
+    Bytes::copy_from_slice(&list[1..list.len() - 1])
 }
 
 /// A body that is written up to its last field, the list of messages.

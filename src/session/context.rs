@@ -1,12 +1,9 @@
 //! The part of a branch that the model gets.
 
-use std::{collections::HashMap, num::NonZero, sync::Arc, thread};
+use std::{collections::HashMap, sync::Arc};
 
 use super::{Body, Entry, Kind};
-use crate::chat::Message;
-
-/// Fewer entries than this are parsed sooner than a thread starts.
-const ENTRIES_PER_THREAD: usize = 256;
+use crate::chat::{Message, map_parallel};
 
 /// One message of the context.
 #[derive(Clone, Debug)]
@@ -70,22 +67,4 @@ pub(super) fn project(branch: &[Entry]) -> Vec<Item> {
 pub fn load_all(items: &[Item]) {
     let unread: Vec<_> = items.iter().filter(|item| item.edit.is_none() && item.entry.is_unread()).collect();
     map_parallel(&unread, |item| _ = item.message());
-}
-
-/// Maps a long list on all cores, keeping its order.
-pub fn map_parallel<T: Sync, U: Send>(list: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    let run = |share: &[T]| share.iter().map(&map).collect::<Vec<_>>();
-    if list.len() <= ENTRIES_PER_THREAD {
-        return run(list);
-    }
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    let (own, rest) = list.split_at(list.len().div_ceil(cores).max(ENTRIES_PER_THREAD));
-    thread::scope(|scope| {
-        let others: Vec<_> = rest.chunks(own.len()).map(|share| scope.spawn(|| run(share))).collect();
-        let mut mapped = run(own);
-        for other in others {
-            mapped.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        mapped
-    })
 }

@@ -30,7 +30,7 @@ use std::{
 
 use anyhow::{Context, Result};
 pub use body::{Body, Kind};
-pub use context::{Item, load_all, map_parallel};
+pub use context::{Item, load_all};
 pub use entry::Entry;
 pub use folder::{Found, Listing, Summary, delete, dir_for, find, find_id, import, latest, list, list_all, rename};
 pub use header::{Header, Origin, check_id};

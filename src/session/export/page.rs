@@ -8,7 +8,10 @@ use super::{
     markup::{Markup, Text},
     steps::{facts, steps, title},
 };
-use crate::session::{Digest, Kind, Run, Snapshot, Spent, map_parallel};
+use crate::{
+    chat::map_parallel,
+    session::{Digest, Kind, Run, Snapshot, Spent},
+};
 
 /// Deeper side branches are indented no further.
 const DEEPEST: usize = 6;

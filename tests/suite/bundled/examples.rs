@@ -81,7 +81,7 @@ fn only_a_forced_push_is_blocked() {
     s.run(&["-p", "go"]).ok();
     assert_eq!(
         s.model.last().texts("tool"),
-        ["Blocked by no-force-push: the user did not allow a forced push", "push"]
+        ["Blocked by no-force-push: the user did not allow a forced push", "push\n"]
     );
 }
 

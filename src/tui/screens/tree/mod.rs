@@ -13,8 +13,9 @@ use tokio::{task::spawn_blocking, time::sleep};
 use super::{Command, Env};
 use crate::{
     agent::Navigation,
+    chat::map_parallel,
     registry::Scope,
-    session::{Digest, Entry, Kind, map_parallel},
+    session::{Digest, Entry, Kind},
     tui::kit::{Action, Editor, Picker, Row},
     ui::Request,
 };

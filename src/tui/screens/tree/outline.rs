@@ -6,8 +6,9 @@
 use std::collections::HashSet;
 
 use crate::{
+    chat::map_parallel,
     config::TreeFilterMode as Filter,
-    session::{Digest, Kind, Query, Snapshot, Spent, map_parallel},
+    session::{Digest, Kind, Query, Snapshot, Spent},
 };
 
 /// Entries that are read between two looks at the keyboard: a few milliseconds' worth.
