@@ -29,8 +29,9 @@ pi.on("assemble", function(event)
   add("file") -- AGENTS.md, from the outermost folder to the working one
 
   for _, tool in ipairs(event.tools) do
-    if tool == "read" then -- without it, a skill cannot be opened
+    if tool == "read" or tool == "bash" then -- without either, a skill cannot be opened
       add("skill", { id = "skills", text = SKILLS })
+      break
     end
   end
 

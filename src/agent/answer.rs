@@ -46,18 +46,20 @@ impl Run {
         };
         let (message, entry) = self.finish(Outgoing::new(Message::Assistant(message), Vec::new())).await;
         if failure.is_none() {
-            self.overflowed = false;
+            (self.overflowed, self.steered) = (false, false);
             self.end_retries(&message);
         }
         Answered { message, entry, failure }
     }
 
-    /// The next request, after compaction if it would not leave the reserve free.
+    /// The next request, with the messages that are due, and after compaction if it would not leave the reserve free.
     async fn assemble_within_window(&mut self) -> Result<Assembly> {
         let agent = self.agent().clone();
         let overrides = agent.work().overrides.clone();
+        self.deliver().await;
         let assembly = agent.assemble(self.claim.hooks(), overrides.clone(), &[]).await?;
         if !self.gave_up_compacting && agent.compaction_is_due(&assembly) && self.compact(Reason::Threshold).await {
+            self.deliver().await;
             return agent.assemble(self.claim.hooks(), overrides, &[]).await;
         }
         Ok(assembly)

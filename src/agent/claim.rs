@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Event, Work};
+use super::{Agent, Event, OnDrop, Work};
 use crate::{
     registry::{Dispatch, Scope},
     ui::Level,
@@ -47,11 +47,7 @@ impl Drop for Claim {
         if std::mem::take(&mut work.running) {
             agent.emit(Event::AgentSettled { aborted: self.cancel.is_cancelled() });
         }
-        if work.queue.waiting() > 0 && !agent.world.closed.is_cancelled() {
-            agent.spawn_run(&mut work);
-        } else {
-            agent.own.load.send_modify(|load| load.claimed = false);
-        }
+        agent.hand_on(&mut work);
     }
 }
 
@@ -74,6 +70,15 @@ impl Agent {
         Claim { agent: self.clone(), cancel: work.claim.clone(), scope: Scope { awaited: true, ..scope.clone() } }
     }
 
+    /// Gives the conversation, which nobody is using, to the messages that wait, or else leaves it free.
+    fn hand_on(&self, work: &mut Work) {
+        if work.queue.waiting() > 0 && work.takers == 0 && !work.closing {
+            self.spawn_run(work);
+        } else {
+            self.own.load.send_modify(|load| load.claimed = false);
+        }
+    }
+
     /// Waits for the conversation. The user's own request ends the run that has it; a script's lets it finish.
     pub(super) async fn take_over(&self, scope: &Scope) -> Result<Claim> {
         if scope.awaited {
@@ -83,6 +88,15 @@ impl Agent {
         let turn = async {
             self.ready().await;
             let mut load = self.own.load.subscribe();
+            let by_user = usize::from(scope.depth == 0);
+            self.work().takers += by_user;
+            let _waiting = OnDrop(|| {
+                let mut work = self.work();
+                work.takers -= by_user;
+                if !self.is_claimed() {
+                    self.hand_on(&mut work);
+                }
+            });
             loop {
                 {
                     let mut work = self.work();

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Agent, Event, claim::Claim, run::Run};
+use super::{Agent, Event, OnDrop, claim::Claim, run::Run};
 use crate::{
     chat::{Message, Owner, Usage},
     context::{cut::Budget, estimate},
@@ -139,7 +139,7 @@ impl Run {
     /// Compacts in mid-run. Whether history is shorter for it.
     pub async fn compact(&mut self, reason: Reason) -> bool {
         let agent = self.agent().clone();
-        let Some(plan) = agent.plan(reason, &self.claim).await else { return false };
+        let Some(plan) = agent.plan(reason, &self.claim.scope).await else { return false };
         let compacted = agent.carry_out(&plan, None, &self.claim).await.is_ok();
         self.gave_up_compacting = !compacted;
         compacted
@@ -150,39 +150,48 @@ impl Agent {
     /// Summarises older history now. A run that the user interrupts for this is aborted.
     pub async fn compact(&self, instructions: Option<String>, scope: &Scope) -> Result<Compacted> {
         let claim = self.take_over(scope).await?;
-        self.carry_out(&self.manual_plan(&claim).await?, instructions.as_deref(), &claim).await
+        self.carry_out(&self.manual_plan(&claim.scope).await?, instructions.as_deref(), &claim).await
     }
 
-    /// What [`compact`](Self::compact) would store. It stores nothing; [`accept_compaction`](Self::accept_compaction) does.
+    /// What [`compact`](Self::compact) would store. It stores nothing, and a run goes on beside it.
     pub async fn preview_compaction(&self, instructions: Option<String>, scope: &Scope) -> Result<Compacted> {
-        let claim = self.take_over(scope).await?;
-        self.work().compacting = true;
-        let ledger = Arc::default();
-        let result = self.summarise(&self.manual_plan(&claim).await?, instructions.as_deref(), &claim, &ledger).await;
-        self.own.tally.lock().unstored += ledger.lock().usage;
-        result
+        ensure!(!scope.awaited, "the agent is waiting for this call");
+        let (_busy, epoch) = (self.busy(), self.work().epoch.clone());
+        epoch.run_until_cancelled(self.ready()).await.context(Cancelled)?;
+        let hooks = self.hooks(&Scope { awaited: true, ..scope.clone() }, &epoch);
+        let (plan, ledger) = (self.manual_plan(&hooks.scope).await?, Arc::<Mutex<Ledger>>::default());
+        self.work().previewed = plan.items.last().map(|last| (plan.tokens_before, last.entry.id().into()));
+        let _paid_for_even_if_given_up = OnDrop(|| self.own.tally.lock().unstored += ledger.lock().usage);
+        self.summarise(&plan, instructions.as_deref(), hooks, &ledger).await
     }
 
-    /// Stores a previewed compaction, whose summary may have been edited.
-    pub async fn accept_compaction(&self, compacted: Compacted, scope: &Scope) -> Result<Compacted> {
+    /// Stores a previewed compaction, whose summary may have been edited. What was said since the preview is kept.
+    pub async fn accept_compaction(&self, mut compacted: Compacted, scope: &Scope) -> Result<Compacted> {
         let claim = self.take_over(scope).await?;
-        let mut plan = self.manual_plan(&claim).await?;
+        let mut plan = self.manual_plan(&claim.scope).await?;
         plan.cut = plan.items.len();
+        let previewed = self.work().previewed.clone().filter(|(tokens, _)| *tokens == compacted.tokens_before);
+        if let (Some((_, last)), None) = (previewed, &compacted.first_kept_entry_id) {
+            let at = plan.items.iter().position(|item| item.entry.id() == last);
+            let next = plan.items.get(at.context("the conversation has changed since the preview")? + 1);
+            compacted.first_kept_entry_id = next.map(|item| item.entry.id().into());
+        }
         let mut compacted = plan.complete(compacted, &Ledger::default())?;
         compacted.usage = Some(std::mem::take(&mut self.own.tally.lock().unstored));
         self.emit(Event::CompactionStart { reason: Reason::Manual });
         self.conclude(Reason::Manual, Ok(compacted), &claim).await
     }
 
-    async fn manual_plan(&self, claim: &Claim) -> Result<Plan> {
+    async fn manual_plan(&self, scope: &Scope) -> Result<Plan> {
         self.require_model().await?;
-        self.plan(Reason::Manual, claim).await.context(NothingToCompact)
+        self.plan(Reason::Manual, scope).await.context(NothingToCompact)
     }
 
-    async fn plan(&self, reason: Reason, claim: &Claim) -> Option<Plan> {
-        let tokens_before = self.context_usage(&claim.scope).await?.tokens;
+    async fn plan(&self, reason: Reason, scope: &Scope) -> Option<Plan> {
+        let tokens_before = self.context_usage(scope).await?.tokens;
         let budget = Budget::of(&self.config().settings, &*self.model()?);
-        let (items, fixed): (Arc<[Item]>, _) = (self.session().context().into(), self.work().fixed);
+        let fixed = self.work().fixed;
+        let items: Arc<[Item]> = self.session().context().into();
         let mut gauge = self.own.assembler.gauge.lock();
         let sizes: Vec<_> = gauge.of_items(&items).into_iter().map(|size| gauge.corrected(size)).collect();
         let cut = budget.cut(&items, &sizes, gauge.corrected(fixed), reason != Reason::Threshold)?;
@@ -193,7 +202,7 @@ impl Agent {
         self.work().compacting = true;
         self.emit(Event::CompactionStart { reason: plan.reason });
         let ledger = Arc::default();
-        let result = self.summarise(plan, instructions, claim, &ledger).await;
+        let result = self.summarise(plan, instructions, claim.hooks(), &ledger).await;
         if result.is_err() {
             self.charge(&claim.scope, ledger.lock().usage, None);
         }
@@ -205,10 +214,9 @@ impl Agent {
         &self,
         plan: &Plan,
         instructions: Option<&str>,
-        claim: &Claim,
+        mut hooks: Dispatch,
         ledger: &Arc<Mutex<Ledger>>,
     ) -> Result<Compacted> {
-        let mut hooks = claim.hooks();
         hooks.scope.ledger = Some(ledger.clone());
         let event = plan.event(self, instructions);
         let mut failure = None;

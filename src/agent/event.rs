@@ -195,7 +195,8 @@ pub(super) fn channel() -> (Sender, Events) {
 impl Sender {
     pub fn send(&self, event: Event) {
         use Event::*;
-        if matches!(event, Changed | MessageEnd { .. } | ShellEnd { .. } | CompactionEnd { .. } | AgentSettled { .. }) {
+        let stored = matches!(event, MessageEnd { .. } | ShellEnd { .. } | CompactionEnd { .. });
+        if stored || matches!(event, Changed | QueueUpdate { .. } | AgentSettled { .. }) {
             self.revisions.send_replace(());
         }
         // With no reader, a dialog's reply is dropped here, which answers it.

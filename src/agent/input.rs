@@ -88,10 +88,10 @@ impl Agent {
         let deliver = input.deliver.or(from_script.then_some(Deliver::FollowUp));
         let hooks = self.hooks(&Scope { awaited: true, ..scope }, &epoch);
         let Some(message) = self.prepare(input, &hooks).await? else { return Ok(Disposition::Handled) };
-        ensure!(!epoch.is_cancelled(), "aborted");
         if !from_script {
-            self.require_model().await?;
+            epoch.run_until_cancelled(self.require_model()).await.transpose()?;
         }
+        ensure!(!epoch.is_cancelled(), "aborted");
         self.submit(message, deliver)
     }
 
@@ -176,6 +176,7 @@ impl Agent {
 
     fn submit(&self, message: Outgoing, deliver: Option<Deliver>) -> Result<Disposition> {
         let mut work = self.work();
+        ensure!(!work.closing, "the agent is shutting down");
         if !self.is_claimed() && deliver != Some(Deliver::NextTurn) {
             work.queue.opening = Some(message);
             self.spawn_run(&mut work);

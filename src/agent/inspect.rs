@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Agent, Event, Input, input::command_line, queue::Outgoing};
+use super::{Agent, Deliver, Event, Input, input::command_line, queue::Outgoing};
 use crate::{
     chat::{Custom, Message, did_you_mean, now_ms},
     config,
@@ -43,7 +43,8 @@ impl Agent {
     }
 
     async fn assemble_from(&self, from: &Ingredients, unsent: &[Line]) -> Result<Assembly> {
-        let choice = (self.require_model().await?, self.thinking());
+        let model = from.hooks.cancel.run_until_cancelled(self.require_model()).await.context("aborted")??;
+        let choice = (model, self.thinking());
         let assembly = self.own.assembler.assemble(from, &self.own.session, unsent, choice).await?;
         let mut work = self.work();
         (work.fixed, work.fixed_is_known) = (assembly.prompt.tokens(), true);
@@ -103,19 +104,29 @@ impl Agent {
             }
         }
 
-        let (running, mut overrides, next_turn) = {
-            let work = self.work();
-            (work.running, work.overrides.clone(), work.queue.next_turn().to_vec())
+        let (running, mut overrides, [next_turn, steering]) = {
+            let (config, work) = (self.config(), self.work());
+            let due = |deliver| work.queue.due(deliver, &config.settings).to_vec();
+            (work.running, work.overrides.clone(), [Deliver::NextTurn, Deliver::Steer].map(due))
         };
-        if !running {
+        let (has_input, mut cut_off) = (!opening.is_empty(), Vec::new());
+        if running {
+            caveats.push("a run is under way, so the real request will also have what it adds".into());
+        } else {
             let first = opening.first().map_or_else(|| Arc::new(Message::user("")), |it| it.message.clone());
             let (changes, added) = self.before_start(&first, &hooks).await;
-            let cut_off = self.interrupted_calls().into_iter().map(|result| Outgoing::new(result, Vec::new()));
-            (overrides, opening) = (changes, cut_off.chain(opening).chain(next_turn).chain(added).collect());
+            overrides = changes;
+            opening.extend(next_turn.into_iter().chain(added));
+            cut_off.extend(self.interrupted_calls().into_iter().map(|result| Outgoing::new(result, Vec::new())));
+        }
+        opening.extend(steering);
+        // Most of these hooks only take note of messages, so they are spared the live view's every refresh.
+        for outgoing in opening.iter_mut().filter(|_| has_input) {
+            outgoing.revise(&hooks).await;
         }
         let line =
             |(index, it): (usize, Outgoing)| Line::added(&format!("message:next{}", index + 1), it.message, it.charges);
-        let unsent: Vec<_> = opening.into_iter().enumerate().map(line).collect();
+        let unsent: Vec<_> = cut_off.into_iter().chain(opening).enumerate().map(line).collect();
 
         let from = self.ingredients(hooks, overrides);
         let assembly = self.assemble_from(&from, &unsent).await?;
@@ -127,6 +138,11 @@ impl Agent {
             caveats.push(
                 "a hook tried to call a model or to write, which a preview refuses; the real request may differ".into(),
             );
+        }
+        let body_has = |text: &str| String::from_utf8_lossy(&assembly.body.to_vec()).contains(text);
+        let is_new = self.setup().only_looks && self.session().entries().is_empty();
+        if is_new && body_has(&assembly.request.session_id) {
+            caveats.push("the body has the session's id, and each new session gets another".into());
         }
         let mut inspection = self.own.assembler.inspect(assembly, &from, &self.session());
         inspection.skipped.extend(from.config.resources(config::Kind::Extensions).skipped);

@@ -66,7 +66,7 @@ struct Conversation {
     session: Mutex<Session>,
     /// The length of the branch when the client was last told to read it.
     announced: AtomicUsize,
-    /// Never taken while `session` is held.
+    /// Never taken while `session` is held. Mind that a guard lives to the end of its statement.
     work: Mutex<Work>,
     load: watch::Sender<claim::Load>,
     /// Keeps the user's inputs in order while hooks look at them.
@@ -95,6 +95,12 @@ struct Work {
     queue: queue::Queue,
     running: bool,
     compacting: bool,
+    /// Requests of the user's that wait for the conversation. They go before the queue.
+    takers: usize,
+    /// Shutdown has begun, so no further run does.
+    closing: bool,
+    /// The `tokens_before` of the last compaction preview, and the id of the last message that there was then.
+    previewed: Option<(u64, String)>,
     /// What `before_agent_start` hooks did to this run's prompt.
     overrides: Vec<Override>,
     /// The tokens of the prompt and the tools, and whether something may have changed them since.

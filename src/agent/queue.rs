@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Agent, Event};
 use crate::{
     chat::{Image, Message},
-    config::QueueMode,
+    config::{QueueMode, Settings},
     context::Charge,
 };
 
@@ -88,8 +88,14 @@ impl Queue {
         self.steering.iter().any(|message| message.typed.is_some())
     }
 
-    pub fn next_turn(&self) -> &[Outgoing] {
-        &self.next_turn
+    /// The messages of one queue that go next: one or all, as the settings say.
+    pub fn due(&self, deliver: Deliver, settings: &Settings) -> &[Outgoing] {
+        let (list, mode) = match deliver {
+            Deliver::Steer => (&self.steering, settings.steering_mode),
+            Deliver::FollowUp => (&self.follow_up, settings.follow_up_mode),
+            Deliver::NextTurn => (&self.next_turn, QueueMode::All),
+        };
+        if mode == QueueMode::All { list } else { &list[..list.len().min(1)] }
     }
 
     pub fn take_asides(&mut self) -> Vec<Outgoing> {
@@ -130,18 +136,12 @@ impl Agent {
         queued
     }
 
-    /// The messages of one queue that are due: one or all, as the settings say.
+    /// Takes the messages of one queue that are due.
     pub(super) fn take_queued(&self, deliver: Deliver) -> Vec<Outgoing> {
         let settings = &self.config().settings;
-        let mode = match deliver {
-            Deliver::Steer => settings.steering_mode,
-            Deliver::FollowUp => settings.follow_up_mode,
-            Deliver::NextTurn => QueueMode::All,
-        };
         let mut work = self.work();
-        let list = work.queue.list(Some(deliver));
-        let count = if mode == QueueMode::All { list.len() } else { list.len().min(1) };
-        let due: Vec<_> = list.drain(..count).collect();
+        let count = work.queue.due(deliver, settings).len();
+        let due: Vec<_> = work.queue.list(Some(deliver)).drain(..count).collect();
         if !due.is_empty() && deliver != Deliver::NextTurn {
             self.emit(work.queue.update());
         }

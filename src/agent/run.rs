@@ -11,7 +11,7 @@ use crate::{
     chat::{Message, StopReason},
     context::Charge,
     provider::Failure,
-    registry::{EventKind, Payload, field},
+    registry::{Dispatch, EventKind, Payload, field},
     session::{Body, Entry},
 };
 
@@ -23,6 +23,8 @@ pub(super) struct Run {
     /// Stored since the last `agent_start`.
     messages: Vec<Arc<Message>>,
     turns: usize,
+    /// The next request has its share of steering.
+    pub steered: bool,
     /// Requests that have failed in a row.
     pub attempts: u32,
     /// The last request was too long, and history has been compacted for it.
@@ -41,6 +43,7 @@ impl Agent {
             pending,
             messages: vec![],
             turns: 0,
+            steered: false,
             attempts: 0,
             overflowed: false,
             gave_up_compacting: false,
@@ -82,6 +85,27 @@ impl Agent {
     }
 }
 
+impl Outgoing {
+    /// Lets `message_end` hooks replace the message, and charges them for it.
+    pub async fn revise(&mut self, hooks: &Dispatch) {
+        for handler in hooks.handlers(EventKind::MessageEnd) {
+            let given = self.message.clone();
+            let event = Payload::default().with_lazy("message", move || json!(given));
+            let read = |keys: &mut _| {
+                let new = field::<Message>(keys, "message")?;
+                let role = std::mem::discriminant(self.message.as_ref());
+                ensure!(new.iter().all(|new| std::mem::discriminant(new) == role), "the message must keep its role");
+                Ok(new)
+            };
+            if let Some(Some(mut new)) = hooks.ask(handler, EventKind::MessageEnd, event, read).await {
+                new.keep_malformed(&self.message);
+                self.charges.extend(Charge::change(&handler.owner, &self.message.text(), &new.text()));
+                self.message = Arc::new(new);
+            }
+        }
+    }
+}
+
 impl Run {
     pub fn agent(&self) -> &Agent {
         &self.claim.agent
@@ -92,7 +116,9 @@ impl Run {
     }
 
     async fn drive(mut self) {
-        self.open().await;
+        if !self.open().await {
+            return;
+        }
         loop {
             self.agent().emit(Event::AgentStart);
             self.claim.hooks().notify(EventKind::AgentStart, || json!({})).await;
@@ -109,7 +135,8 @@ impl Run {
                 None if last.failure.is_some() || self.is_aborted() => false,
                 None => self.boundary(EventKind::AgentBeforeSettle, || json!({})).await || self.take_next(true),
             };
-            if !again || self.is_aborted() {
+            // A message that has left its queue is stored, even if an abort came just then.
+            if (!again || self.is_aborted()) && self.pending.is_empty() {
                 self.end_retries(&last.message);
                 break;
             }
@@ -118,23 +145,22 @@ impl Run {
         self.claim.hooks().notify(EventKind::AgentSettled, || json!({ "aborted": self.is_aborted() })).await;
     }
 
-    /// Works out the messages that the run begins with.
-    async fn open(&mut self) {
+    /// Works out the messages that the run begins with. False if the user has taken them back meanwhile.
+    async fn open(&mut self) -> bool {
         let agent = self.agent().clone();
         self.claim.cancel.run_until_cancelled(agent.ready()).await;
         for result in agent.interrupted_calls() {
             agent.store_now(Outgoing::new(result, Vec::new()));
         }
         agent.record_choice();
-        if self.pending.is_empty() {
-            self.take_next(true);
+        if self.pending.is_empty() && !self.take_next(true) {
+            return false;
         }
         self.pending.extend(agent.take_queued(Deliver::NextTurn));
-        if let Some(first) = self.pending.first() {
-            let (overrides, added) = agent.before_start(&first.message, &self.claim.hooks()).await;
-            agent.work().overrides = overrides;
-            self.pending.extend(added);
-        }
+        let (overrides, added) = agent.before_start(&self.pending[0].message, &self.claim.hooks()).await;
+        agent.work().overrides = overrides;
+        self.pending.extend(added);
+        true
     }
 
     /// Takes turns until one fails or nothing asks for another. Gives the last answer.
@@ -144,9 +170,6 @@ impl Run {
             self.turns += 1;
             self.agent().emit(Event::TurnStart);
             self.claim.hooks().notify(EventKind::TurnStart, || json!({ "turnIndex": index })).await;
-            for outgoing in std::mem::take(&mut self.pending) {
-                self.add(outgoing).await;
-            }
 
             let answered = self.answer().await;
             let (results, wants_answer) = self.run_calls(&answered.message).await;
@@ -174,11 +197,24 @@ impl Run {
 
     /// Moves the steering that is due, or else `or_follow_up`, to the next turn. Whether there was any.
     fn take_next(&mut self, or_follow_up: bool) -> bool {
+        if self.is_aborted() {
+            return false;
+        }
         self.pending = self.agent().take_queued(Deliver::Steer);
+        self.steered = !self.pending.is_empty();
         if self.pending.is_empty() && or_follow_up {
             self.pending = self.agent().take_queued(Deliver::FollowUp);
         }
         !self.pending.is_empty()
+    }
+
+    /// Adds what the turn begins with, then any steering that has come since, as during a retry's wait or a compaction.
+    pub async fn deliver(&mut self) {
+        while !self.pending.is_empty() || (!self.steered && self.take_next(false)) {
+            for outgoing in std::mem::take(&mut self.pending) {
+                self.add(outgoing).await;
+            }
+        }
     }
 
     async fn end(&mut self, will_retry: bool) {
@@ -202,22 +238,7 @@ impl Run {
 
     /// Lets hooks replace a message that has begun, then stores it.
     pub async fn finish(&mut self, mut outgoing: Outgoing) -> (Arc<Message>, Entry) {
-        let hooks = self.claim.hooks();
-        for handler in hooks.handlers(EventKind::MessageEnd) {
-            let given = outgoing.message.clone();
-            let event = Payload::default().with_lazy("message", move || json!(given));
-            let read = |keys: &mut _| {
-                let new = field::<Message>(keys, "message")?;
-                let role = std::mem::discriminant(outgoing.message.as_ref());
-                ensure!(new.iter().all(|new| std::mem::discriminant(new) == role), "the message must keep its role");
-                Ok(new)
-            };
-            if let Some(Some(mut new)) = hooks.ask(handler, EventKind::MessageEnd, event, read).await {
-                new.keep_malformed(&outgoing.message);
-                outgoing.charges.extend(Charge::change(&handler.owner, &outgoing.message.text(), &new.text()));
-                outgoing.message = Arc::new(new);
-            }
-        }
+        outgoing.revise(&self.claim.hooks()).await;
         let entry = self.agent().store(&outgoing);
         self.agent().emit(Event::MessageEnd { message: outgoing.message.clone() });
         self.messages.push(outgoing.message.clone());

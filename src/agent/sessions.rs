@@ -172,10 +172,11 @@ impl Agent {
     /// A result for each call of the branch's last answer that has none.
     pub(super) fn interrupted_calls(&self) -> Vec<Message> {
         let session = self.session();
-        let items = session.context();
-        let last = items.iter().rposition(|item| matches!(item.entry.kind(), Kind::Assistant | Kind::User));
-        let messages: Vec<_> =
-            items[last.unwrap_or(items.len())..].iter().filter_map(|it| it.entry.message()).collect();
+        let last = session.context().iter().rfind(|item| matches!(item.entry.kind(), Kind::Assistant | Kind::User));
+        // The branch also has the results that the user has switched off.
+        let branch = session.branch();
+        let at = last.and_then(|last| branch.iter().rposition(|entry| entry.id() == last.entry.id()));
+        let messages: Vec<_> = branch[at.unwrap_or(branch.len())..].iter().filter_map(Entry::message).collect();
         let answered =
             |id: &str| messages.iter().any(|it| matches!(&**it, Message::ToolResult(it) if it.tool_call_id == id));
         let answer = messages.first().and_then(|message| message.as_assistant()).filter(|answer| !answer.failed());

@@ -147,6 +147,7 @@ impl Agent {
 
     /// Ends all work, tells scripts, writes what is left of the session and lets the scripts go.
     pub async fn shutdown(&self) {
+        self.work().closing = true;
         self.work().queue.clear();
         self.abort();
         let farewell = async {

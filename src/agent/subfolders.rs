@@ -8,12 +8,12 @@ use serde_json::json;
 use super::{Agent, queue::Outgoing};
 use crate::{
     chat::{Content, Custom, Message, now_ms},
-    context::{Charge, instructions, sources},
-    session::Kind,
+    context::{Charge, cut::uncompacted, instructions, sources},
+    session::{Kind, Session},
 };
 
 impl Agent {
-    /// The AGENTS.md of each subfolder on the way to `touched` that the conversation does not hold yet.
+    /// The AGENTS.md of each subfolder on the way to `touched` that the conversation does not hold as it is now.
     pub(super) fn instructions_for(&self, touched: &[PathBuf]) -> Vec<Outgoing> {
         let config = self.config();
         let below =
@@ -24,12 +24,11 @@ impl Agent {
         let mut files: Vec<_> =
             folders.into_iter().filter(|it| it.is_dir()).filter_map(sources::instructions_in).collect();
         if !files.is_empty() {
+            let (edits, sources) = (self.edits(), self.sources());
+            let is_in_prompt = |file: &sources::Source| sources.files.iter().any(|known| known.text == file.text);
+            files.retain(|file| edits.off(&format!("file:{}", file.owner)).is_none() && !is_in_prompt(file));
             let session = self.session();
-            for item in session.context().iter().filter(|item| item.entry.kind() == Kind::CustomMessage) {
-                if let Some(Message::Custom(held)) = item.entry.message().as_deref() {
-                    files.retain(|file| held.details["path"] != file.owner.as_str());
-                }
-            }
+            files.retain(|file| !holds(&session, file));
         }
         let message = |file: &sources::Source| Custom {
             custom_type: "instructions".into(),
@@ -43,4 +42,14 @@ impl Agent {
             .map(|file| Outgoing::new(Message::Custom(message(file)), vec![Charge::whole(&file.owner)]))
             .collect()
     }
+}
+
+/// Whether the last message with this file has its present text. One that the user has edited or switched off counts.
+fn holds(session: &Session, file: &sources::Source) -> bool {
+    let entries = uncompacted(session.branch()).iter().rev().filter(|entry| entry.kind() == Kind::CustomMessage);
+    let last = entries.filter_map(|entry| entry.message()).find(|message| match message.as_ref() {
+        Message::Custom(held) => held.details["path"] == file.owner.as_str(),
+        _ => false,
+    });
+    last.is_some_and(|held| held.text() == instructions(file))
 }

@@ -79,7 +79,7 @@ impl Assembler {
         let anchor = anchor.and_then(|anchor| {
             let is_anchor =
                 |source: &Option<usize>| source.is_some_and(|at| history.lines[at].key() == anchor.entry.id());
-            Some((sources.iter().rposition(is_anchor)?, anchor.prompt_tokens))
+            Some((sources.iter().rposition(is_anchor)?, anchor))
         });
         let (sizes, input_tokens) = {
             let mut gauge = self.gauge.lock();

@@ -5,8 +5,15 @@ use serde::Serialize;
 use crate::{
     config::Settings,
     provider::Model,
-    session::{Item, Kind},
+    session::{Body, Entry, Item, Kind},
 };
+
+/// The end of a branch that its last summary does not stand in for.
+pub fn uncompacted(branch: &[Entry]) -> &[Entry] {
+    let Some(at) = branch.iter().rposition(|entry| entry.kind() == Kind::Compaction) else { return branch };
+    let Body::Compaction { first_kept_entry_id: first, .. } = branch[at].body() else { return branch };
+    &branch[branch[..at].iter().rposition(|entry| Some(entry.id()) == first.as_deref()).unwrap_or(at)..]
+}
 
 /// The settings for one model. Neither figure takes more than a quarter of the window, so small windows work too.
 #[derive(Clone, Copy, Debug, Serialize)]

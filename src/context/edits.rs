@@ -1,6 +1,6 @@
 //! The user's changes to the context. They are a journal in the session, so they follow the branch and can be undone.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -152,16 +152,11 @@ impl Edits {
     }
 }
 
-/// The id and the stored content of a message that may be edited.
+/// The id of a message that may be edited, and the content that it has for the model without any edit.
 fn editable(session: &Session, id: &str) -> Result<(String, Vec<Content>)> {
-    match session.get(id).and_then(|entry| entry.message()) {
-        Some(message) => Ok((
-            id.into(),
-            match message.content() {
-                [] => vec![Content::text(message.text())],
-                content => content.to_vec(),
-            },
-        )),
-        None => bail!("the session has no message {id}"),
-    }
+    let message = session.get(id).and_then(|entry| entry.message());
+    let message = message.with_context(|| format!("the session has no message {id}"))?;
+    // An edit would make an ordinary message of the output of a `!!` command, and undoing it could not hide it again.
+    let sent = message.for_model().with_context(|| format!("message:{id} is kept from the model"))?;
+    Ok((id.into(), sent.content().to_vec()))
 }

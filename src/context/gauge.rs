@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde::Serialize;
 
-use super::{edits, estimate};
+use super::{edits, estimate, record::Recorded};
 use crate::{
     chat::{Message, map_parallel},
     provider::Model,
@@ -33,12 +33,15 @@ impl Usage {
 #[derive(Clone)]
 pub struct Anchor {
     pub entry: Entry,
-    pub prompt_tokens: u64,
+    /// The reported size of its request.
+    reported: u64,
+    /// The estimate of the prompt and the tools that it was given, which may have changed since.
+    fixed: Option<u64>,
 }
 
 impl Anchor {
     pub fn of(branch: &[Entry], model: &Model) -> Option<Self> {
-        for entry in branch.iter().rev() {
+        for (at, entry) in branch.iter().enumerate().rev() {
             match entry.kind() {
                 Kind::Compaction | Kind::ContextEdit => return None,
                 Kind::Custom if matches!(entry.body(), Body::Custom { custom_type, .. } if custom_type == edits::ENTRY) =>
@@ -50,7 +53,8 @@ impl Anchor {
                     let Some(answer) = message.as_assistant().filter(|answer| !answer.failed()) else { continue };
                     let prompt_tokens = answer.usage.prompt_tokens();
                     let usable = prompt_tokens > 0 && answer.provider == model.provider && answer.model == model.id;
-                    return usable.then(|| Self { entry: entry.clone(), prompt_tokens });
+                    let fixed = || Recorded::of(&branch[..at]).tokens();
+                    return usable.then(|| Self { entry: entry.clone(), reported: prompt_tokens, fixed: fixed() });
                 }
                 _ => {}
             }
@@ -105,20 +109,20 @@ impl Gauge {
     /// The size of the next request as far as the session tells it, without running any hook.
     pub fn measure(&mut self, fixed: u64, items: &[Item], branch: &[Entry], model: &Model) -> Usage {
         let sizes = self.of_items(items);
-        let anchor = Anchor::of(branch, model).and_then(|anchor| {
-            Some((items.iter().rposition(|item| item.entry.id() == anchor.entry.id())?, anchor.prompt_tokens))
-        });
+        let anchor = Anchor::of(branch, model)
+            .and_then(|anchor| Some((items.iter().rposition(|item| item.entry.id() == anchor.entry.id())?, anchor)));
         Usage::new(self.total(fixed, &sizes, anchor), model)
     }
 
-    /// The corrected sum. `anchor` is an answer's place in `sizes`, with the reported size of all before it.
-    pub(super) fn total(&mut self, fixed: u64, sizes: &[u64], anchor: Option<(usize, u64)>) -> u64 {
-        let (at, reported) = anchor.unwrap_or_default();
-        let (before, after) = (fixed + sizes[..at].iter().sum::<u64>(), sizes[at..].iter().sum());
-        if anchor.is_some() {
-            self.ratio = (reported as f64 / before.max(1) as f64).clamp(CORRECTION.0, CORRECTION.1);
+    /// The corrected sum. `anchor` comes with its place in `sizes`.
+    pub(super) fn total(&mut self, fixed: u64, sizes: &[u64], anchor: Option<(usize, Anchor)>) -> u64 {
+        let mut unexplained = 0;
+        if let Some((at, anchor)) = anchor {
+            let then = anchor.fixed.unwrap_or(fixed) + sizes[..at].iter().sum::<u64>();
+            self.ratio = (anchor.reported as f64 / then.max(1) as f64).clamp(CORRECTION.0, CORRECTION.1);
+            unexplained = anchor.reported.saturating_sub(self.corrected(then));
         }
-        self.corrected(before).max(reported).saturating_add(self.corrected(after))
+        self.corrected(fixed + sizes.iter().sum::<u64>()).saturating_add(unexplained)
     }
 
     pub fn corrected(&self, estimate: u64) -> u64 {

@@ -102,13 +102,12 @@ impl History {
             let message = Message::deserialize(value).with_context(|| format!("message {}", index + 1))?;
             ensure!(message != Message::Unknown, "message {} has the unknown role {}", index + 1, value["role"]);
             match known {
-                Some(line) if edits.off(&Section::script_id(by, &line.section_id())).is_some() => {
-                    history.lines.push(line.clone());
-                }
                 Some(line) => {
                     let mut charges = line.charges.clone();
                     charges.extend(Charge::change(by, &describe(&line.message), &describe(&message)));
-                    history.lines.push(Line { message: Arc::new(message), origin: line.origin.clone(), charges });
+                    let is_off = edits.off(&Section::script_id(by, &line.section_id())).is_some();
+                    let message = if is_off { line.message.clone() } else { Arc::new(message) };
+                    history.lines.push(Line { message, origin: line.origin.clone(), charges });
                 }
                 None => {
                     added += 1;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     Assembler, Assembly, Charge, Ingredients, Kind, Line, Section, Usage,
-    cut::Budget,
+    cut::{Budget, uncompacted},
     estimate,
     history::{Origin, describe},
     sent::{Change, Sent},
@@ -15,7 +15,6 @@ use crate::{
     chat::{Message, Owner},
     config::Problem,
     provider::Body,
-    registry::Registry,
     session::{self, Entry, Session},
 };
 
@@ -67,7 +66,7 @@ impl Assembler {
             Some(sent) => (sent.compare(&assembly), sent.changes.clone()),
             None => (Sent::recorded(session.branch()).compare(&assembly), Vec::new()),
         };
-        let messages = message_sections(&assembly, &from.hooks.registry, session);
+        let messages = message_sections(&assembly, from, session);
         let all = assembly.prompt.sections.into_iter().chain(messages).chain(assembly.payload_changes);
         let mut sections: Vec<_> = all.flat_map(Section::itemised).collect();
 
@@ -103,8 +102,8 @@ pub(super) fn conversation() -> Owner {
 }
 
 /// A section for each message of the request, with those that are not sent in their places among them.
-fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session) -> Vec<Section> {
-    let recorded = Charge::recorded(session.branch());
+fn message_sections(assembly: &Assembly, from: &Ingredients, session: &Session) -> Vec<Section> {
+    let (recorded, registry) = (Charge::recorded(session.branch()), &from.hooks.registry);
     let section = |line: &Line, message: &Message, tokens: u64| {
         let id = line.section_id();
         let mut section = Section { tokens, ..Section::new(&id, Kind::Message, &conversation(), describe(message)) };
@@ -124,11 +123,14 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
         let earlier = recorded.get(line.key()).into_iter().flatten().map(|charge| (charge, true));
         for (charge, is_stored) in earlier.chain(line.charges.iter().map(|charge| (charge, false))) {
             match &charge.text {
-                Some(text) => section.amendments.push(Section {
-                    tokens: charge.tokens,
-                    is_stored,
-                    ..Section::change(&charge.owner, &id, text)
-                }),
+                Some(text) => {
+                    let mut change = Section::change(&charge.owner, &id, text);
+                    (change.tokens, change.is_stored) = (charge.tokens, is_stored || id.starts_with("message:next"));
+                    if !change.is_stored {
+                        from.edits.switch(&mut change);
+                    }
+                    section.amendments.push(change);
+                }
                 None => section.owner = charge.owner.clone(),
             }
         }
@@ -160,7 +162,9 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
     for (line, why) in unsendable.chain(dropped).chain(assembly.history.left_out.iter().cloned()) {
         let mut off = section(&line, &line.message, estimate::message(&line.message));
         off.switch_off(format!("{}, {why}", off.note.as_deref().unwrap_or_default()));
-        placed.push((order.get(line.key()).copied().unwrap_or(usize::MAX), off));
+        let at = order.get(line.key()).copied();
+        off.is_dropped = at.is_some_and(|at| stored[at].1);
+        placed.push((at.unwrap_or(usize::MAX), off));
     }
     placed.sort_by_key(|(place, _)| *place);
     placed.into_iter().map(|(_, section)| section).collect()
@@ -170,12 +174,8 @@ fn message_sections(assembly: &Assembly, registry: &Registry, session: &Session)
 fn stored_messages(session: &Session) -> Vec<(&Entry, bool)> {
     let (items, branch) = (session.context(), session.branch());
     let kept: HashSet<_> = items.iter().map(|item| item.entry.id()).collect();
-    let summary = items.first().map(|item| &item.entry).filter(|entry| entry.kind() == session::Kind::Compaction);
-    let start = summary.and_then(|summary| {
-        let session::Body::Compaction { first_kept_entry_id: first, .. } = summary.body() else { return None };
-        branch.iter().position(|entry| Some(entry.id()) == first.as_deref() || entry.id() == summary.id())
-    });
+    let summary = branch.iter().rfind(|entry| entry.kind() == session::Kind::Compaction);
     let is_message = |entry: &&Entry| entry.kind().is_conversation() && entry.kind() != session::Kind::Compaction;
-    let messages = summary.into_iter().chain(branch[start.unwrap_or(0)..].iter().filter(is_message));
+    let messages = summary.into_iter().chain(uncompacted(branch).iter().filter(is_message));
     messages.map(|entry| (entry, !kept.contains(entry.id()))).collect()
 }

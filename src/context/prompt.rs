@@ -116,7 +116,10 @@ async fn gather(from: &Ingredients, tools: &[&Tool]) -> Vec<Section> {
         sections.push(Section::new(format!("file:{}", file.owner), Kind::File, &file.owner, instructions(file)));
     }
     for skill in sources.skills.iter().filter(|skill| !skill.hidden) {
-        let text = format!("{}: {}", skill.path.display(), skill.description);
+        let (path, name) = (&skill.path, &skill.name);
+        let is_in_path = path.with_extension("").iter().any(|part| part == name.as_str());
+        let name = if is_in_path { String::new() } else { format!(" ({name})") };
+        let text = format!("{}{name}: {}", path.display(), skill.description);
         sections.push(Section::new(format!("skill:{}", skill.name), Kind::Skill, &Owner::file(&skill.path), text));
     }
     for (owner, section) in from.hooks.registry.each(|it| &it.sections) {

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::Prompt;
+use super::{Prompt, estimate};
 use crate::{
     chat::{Message, Object, System, ToolSpec, now_ms},
     session::{Body, Entry, Kind},
@@ -33,6 +33,12 @@ impl<'a> Recorded<'a> {
             }
         }
         recorded
+    }
+
+    /// As [`Prompt::tokens`]; `None` if nothing is recorded.
+    pub fn tokens(&self) -> Option<u64> {
+        let sections = self.sections.iter().map(|(_, text)| estimate::text(text));
+        sections.chain(self.tools.iter().map(|tool| estimate::tool(tool))).reduce(|a, b| a + b)
     }
 
     fn apply(&mut self, patch: &'a System) {

@@ -27,6 +27,9 @@ pub struct Section {
     /// A change that was made before its message was stored, and so cannot be taken out again.
     #[serde(skip)]
     pub(super) is_stored: bool,
+    /// A message that a `context_edit` entry leaves out.
+    #[serde(skip)]
+    pub(super) is_dropped: bool,
     /// The message that `text` describes.
     #[serde(skip)]
     pub(super) message: Option<Arc<Message>>,
@@ -71,6 +74,7 @@ impl Section {
             note: None,
             amendments: vec![],
             is_stored: false,
+            is_dropped: false,
             message: None,
         }
     }
@@ -112,7 +116,7 @@ impl Section {
     /// The text that [`Edit::Rewrite`] replaces: a tool's description, a message's words without its calls, or all.
     pub fn editable_text(&self) -> String {
         match (&self.message, self.kind) {
-            (Some(message), _) => message.text().into(),
+            (Some(message), _) => message.for_model().map(|sent| sent.text().into()).unwrap_or_default(),
             (_, Kind::Tool) => {
                 serde_json::from_str::<ToolSpec>(&self.text).map(|it| it.description).unwrap_or_default()
             }
@@ -130,6 +134,9 @@ impl Section {
         let id = &self.id;
         let in_session = id.starts_with("message:") && !id.starts_with("message:next");
         match (edit, self.kind) {
+            (Edit::Enable { .. }, _) if !self.enabled && !self.is_dropped => {
+                bail!("no switch brings back {id}: {}", self.note.as_deref().unwrap_or("it is not sent"))
+            }
             (Edit::Move { .. }, kind) => ensure!(kind.in_system_prompt(), "only the system prompt's sections move"),
             (Edit::Rewrite { .. }, Kind::Change) => bail!("{id} is made by {}; edit what it changes", self.owner),
             (Edit::Rewrite { .. }, Kind::Message) => ensure!(in_session, "{id} is not stored, so it cannot be edited"),

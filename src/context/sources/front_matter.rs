@@ -58,12 +58,13 @@ fn plain_fields(yaml: &str) -> Option<Object> {
     let field = |line: &str| {
         let (key, value) = line.split_once(": ")?;
         let value = value.trim();
-        let quoted = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let quoted = ['"', '\''].into_iter().find_map(|mark| value.strip_prefix(mark)?.strip_suffix(mark));
         let is_text = match quoted {
-            Some(text) => !text.contains(['"', '\\']),
+            Some(text) => !text.contains(&value[..1]) && !text.contains('\\'),
             None => {
                 let is_keyword = NOT_TEXT.iter().any(|word| value.eq_ignore_ascii_case(word));
-                value.starts_with(char::is_alphabetic) && !value.contains('#') && !is_keyword
+                let is_hint = key == "argument-hint" && value.starts_with(['<', '[']);
+                (is_hint || value.starts_with(char::is_alphabetic)) && !value.contains('#') && !is_keyword
             }
         };
         let is_key = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));

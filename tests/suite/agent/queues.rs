@@ -1,7 +1,8 @@
+use rustix::process::Signal;
 use serde_json::json;
 
 use super::{roles, waiting_command};
-use crate::support::{Gate, Rpc, Sandbox, assert_has, call, calls, say, until};
+use crate::support::{Gate, Rpc, Sandbox, assert_has, call, calls, refuse, say, until};
 
 /// An agent in the middle of the first of two calls.
 fn busy(s: &Sandbox) -> Rpc {
@@ -93,4 +94,63 @@ fn a_scripts_message_waits_until_the_turns_results_are_in() {
     s.run(&["-p", "go"]).ok();
     assert_eq!(roles(&s.model.last()), ["user", "assistant", "tool", "user"]);
     assert_eq!(s.model.last().last("user"), "aside");
+}
+
+#[test]
+fn steering_that_waits_goes_with_the_next_prompt_as_the_inspector_shows() {
+    let s = Sandbox::new();
+    let mut rpc = s.rpc(&[]);
+    rpc.ask("steer", json!({"message": "be quick"}));
+    assert_has(rpc.ask("get_context", json!({"message": "go"})).to_string(), "be quick");
+    rpc.prompt("go");
+    assert_eq!(s.model.request(0).texts("user"), ["go", "be quick"]);
+}
+
+#[test]
+fn steering_during_a_failed_request_goes_with_the_retry() {
+    let (s, gate) = (Sandbox::new(), Gate::default());
+    s.settings(json!({"retry": {"baseDelayMs": 1}}));
+    s.model.script([refuse(500, "later").wait(&gate)]);
+    let mut rpc = s.rpc(&[]);
+    rpc.ask("prompt", json!({"message": "go"}));
+    s.model.request(0);
+    rpc.ask("steer", json!({"message": "be quick"}));
+    gate.open();
+    rpc.expect("agent_settled");
+    assert_eq!(s.model.request(1).texts("user"), ["go", "be quick"]);
+}
+
+#[test]
+fn follow_ups_outlast_a_compaction_that_interrupts_the_run() {
+    let s = Sandbox::new();
+    let mut rpc = busy(&s);
+    for message in ["then this", "and that"] {
+        rpc.ask("follow_up", json!({"message": message}));
+    }
+    rpc.get("compact");
+    assert_eq!([2, 3].map(|index| s.model.request(index).last("user")), ["then this", "and that"]);
+}
+
+#[test]
+fn an_abort_as_the_run_settles_loses_no_follow_up() {
+    let s = Sandbox::new();
+    let script = "local asked pi.on('agent_before_settle', function() \
+        if not asked then asked = true pi.ui.confirm('Stop?') end end)";
+    s.put_agent("extensions/slow.lua", script);
+    let mut rpc = s.rpc(&[]);
+    rpc.ask("prompt", json!({"message": "go"}));
+    rpc.expect_ui("confirm");
+    rpc.ask("follow_up", json!({"message": "then this"}));
+    rpc.get("abort");
+    assert_eq!(s.model.request(1).last("user"), "then this");
+}
+
+#[test]
+fn a_script_that_always_goes_on_begins_no_run_during_shutdown() {
+    let s = Sandbox::new();
+    s.put_agent("extensions/again.lua", "pi.on('agent_end', function() pi.send_user_message('again') end)");
+    let mut rpc = busy(&s);
+    rpc.process.signal(Signal::TERM);
+    rpc.process.wait();
+    assert_eq!(s.model.requests().len(), 1);
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use super::converse;
-use crate::support::{Reply, Request, Sandbox, assert_has, assert_lacks, call, ending, frame, refuse, say};
+use super::{converse, section_with};
+use crate::support::{Gate, Reply, Request, Sandbox, assert_has, assert_lacks, call, ending, frame, refuse, say};
 
 /// Three turns of about 100 tokens, of which a compaction keeps the last.
 fn talked() -> Sandbox {
@@ -165,4 +165,51 @@ fn automatic_compaction_can_be_switched_off() {
 #[test]
 fn an_empty_conversation_has_nothing_to_compact() {
     assert_has(Sandbox::new().rpc(&[]).refused("compact", json!({})), "nothing to compact");
+}
+
+#[test]
+fn a_preview_leaves_the_run_alone_and_accepting_it_keeps_what_was_said_since() {
+    let (s, gate) = (Sandbox::new(), Gate::default());
+    s.model.script([say("the answer").held(&gate), say("NOTES")]);
+    let mut rpc = s.rpc(&[]);
+    rpc.ask("prompt", json!({"message": "question"}));
+    s.model.request(0);
+    let preview = rpc.get("preview_compaction");
+    gate.open();
+    assert_eq!(rpc.expect("agent_settled")["aborted"], false);
+    rpc.ask("accept_compaction", json!({"compaction": preview}));
+    rpc.prompt("next");
+    assert_has(&s.model.last().texts("user")[0], "NOTES");
+    assert_eq!(s.model.last().texts("assistant"), ["the answer"]);
+}
+
+#[test]
+fn steering_during_a_compaction_goes_with_the_request_after_it() {
+    let (s, gate) = (Sandbox::new(), Gate::default());
+    converse(&s, 2, 3000);
+    window(&s, 8000);
+    s.model.script([say("NOTES").held(&gate)]);
+    let mut rpc = s.rpc(&["-c"]);
+    rpc.ask("prompt", json!({"message": "go"}));
+    rpc.expect("compaction_start");
+    rpc.ask("steer", json!({"message": "be quick"}));
+    gate.open();
+    rpc.expect("agent_settled");
+    let asked: Vec<_> = s.model.requests().split_off(2).into_iter().filter(|it| !asks_for_summary(it)).collect();
+    assert_eq!(asked[0].texts("user")[1..], ["go", "be quick"]);
+}
+
+#[test]
+fn a_summary_that_is_switched_off_stays_listed_and_comes_back_as_it_was() {
+    let s = talked();
+    let mut rpc = s.rpc(&["-c"]);
+    s.model.script([say("NOTES")]);
+    rpc.get("compact");
+    let summary = section_with(&rpc.get("get_context"), "NOTES").clone();
+    rpc.ask("edit_context", json!({"op": "disable", "section": summary["id"]}));
+    let context = rpc.get("get_context");
+    assert_eq!(section_with(&context, "NOTES")["enabled"], false);
+    assert_lacks(context["sections"].to_string(), "question 1");
+    rpc.ask("edit_context", json!({"op": "enable", "section": summary["id"]}));
+    assert_eq!(section_with(&rpc.get("get_context"), "NOTES")["text"], summary["text"]);
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use super::{converse, section, section_with};
-use crate::support::{Rpc, Sandbox, assert_has, assert_lacks, call};
+use super::{converse, section, section_with, sections};
+use crate::support::{Rpc, Sandbox, assert_has, assert_lacks, call, say};
 
 fn edit(rpc: &mut Rpc, edit: Value) {
     rpc.ask("edit_context", edit);
@@ -113,4 +113,46 @@ fn an_edit_that_makes_no_sense_is_refused() {
         refused(json!({"op": "move", "section": "cwd", "before": "tool:read"})),
         "not part of the system prompt",
     );
+}
+
+#[test]
+fn a_result_that_is_switched_off_is_not_taken_for_an_interrupted_call() {
+    let s = Sandbox::new();
+    s.model.script([call("bash", json!({"command": "echo $((6*7))7"})), say("the end")]);
+    let mut rpc = s.rpc(&[]);
+    rpc.prompt("go");
+    let context = rpc.get("get_context");
+    for part in ["427\n", "the end"] {
+        edit(&mut rpc, json!({"op": "disable", "section": section_with(&context, part)["id"]}));
+    }
+    rpc.prompt("next");
+    assert_lacks(s.read(&s.sessions()[0]), "interrupted");
+}
+
+#[test]
+fn no_edit_sends_the_output_of_a_command_that_was_kept_from_the_model() {
+    let s = Sandbox::new();
+    let mut rpc = s.rpc(&[]);
+    rpc.ask("bash", json!({"command": "echo secret", "excludeFromContext": true}));
+    let context = rpc.get("get_context");
+    let id = &sections(&context).find(|it| it["kind"] == "message").unwrap()["id"];
+    for op in ["enable", "disable", "reset"] {
+        rpc.refused("edit_context", json!({"op": op, "section": id}));
+    }
+    rpc.prompt("go");
+    assert_lacks(s.model.last().text(), "secret");
+}
+
+#[test]
+fn a_scripts_change_to_a_message_stays_listed_while_it_is_off() {
+    let s = Sandbox::new();
+    converse(&s, 1, 0);
+    let script = "pi.on('context', function(e) e.messages[1].content = 'meddled' return { messages = e.messages } end)";
+    s.put_agent("extensions/meddler.lua", script);
+    let mut rpc = s.rpc(&["-c"]);
+    let id = sections(&rpc.get("get_context")).find(|it| it["kind"] == "change").unwrap()["id"].clone();
+    edit(&mut rpc, json!({"op": "disable", "section": id}));
+    assert_eq!(section(&rpc.get("get_context"), id.as_str().unwrap())["enabled"], false);
+    rpc.prompt("next");
+    assert_eq!(s.model.last().texts("user"), ["question 1", "next"]);
 }

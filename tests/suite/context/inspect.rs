@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{converse, section, section_with, sections};
-use crate::support::{Sandbox, assert_has, assert_lacks, call, say};
+use crate::support::{Sandbox, assert_has, assert_lacks, call, refuse, say};
 
 /// Uses every event by which a script can put text into a request.
 const MEDDLER: &str = r#"
@@ -9,6 +9,12 @@ pi.register_tool { name = "own", description = "from-tool", guidelines = { "from
 pi.context.add { id = "fixed", text = "from-add" }
 pi.context.add { id = "computed", text = function() return "from-function" end }
 pi.on("input", function(event) return { text = event.text .. " from-input" } end)
+pi.on("message_end", function(event)
+  if event.message.role == "user" then
+    event.message.content = pi.text.of(event.message.content) .. " from-end"
+    return { message = event.message }
+  end
+end)
 pi.on("before_agent_start", function(event)
   return { message = { content = "from-message" }, systemPrompt = event.systemPrompt .. "\n\nfrom-override" }
 end)
@@ -195,4 +201,59 @@ fn a_script_filters_history_and_the_session_keeps_it() {
     assert_eq!(s.model.last().texts("user"), ["question 2", "next"]);
     let context = s.run(&["context", "-c", "--json"]).ok().json();
     assert_eq!(section_with(&context, "question 1")["note"], "user, left out by forget");
+}
+
+#[test]
+fn the_request_shown_is_the_request_sent_on_every_api() {
+    let s = eventful();
+    for api in ["anthropic-messages", "openai-responses", "google-generative-ai"] {
+        let models = json!([{"id": "m", "reasoning": true, "contextWindow": 20_000, "maxTokens": 20_000}]);
+        let mock = json!({"baseUrl": s.model.url(), "api": api, "apiKey": "none", "models": models});
+        s.put_agent("models.json", json!({"providers": {"mock": mock}}).to_string());
+        let shown = s.run(&["context", "-c", "--thinking", "high", "--request", "next"]).ok().stdout;
+        s.model.script([refuse(400, "enough")]);
+        s.run(&["-c", "--thinking", "high", "-p", "next"]).fails("enough");
+        assert_eq!(shown, s.model.last().text(), "{api}");
+    }
+}
+
+#[test]
+fn a_section_that_grows_adds_its_tokens_to_those_reported() {
+    let s = Sandbox::new();
+    let estimate = s.run(&["context", "--json", "go"]).ok().json()["tokens"].as_u64().unwrap();
+    s.model.script([say("ok").usage(estimate, 1)]);
+    s.run(&["-p", "go"]).ok();
+    let before = s.run(&["context", "-c", "--json"]).ok().json();
+    s.put("AGENTS.md", "word ".repeat(400));
+    let after = s.run(&["context", "-c", "--json"]).ok().json();
+    let used = |context: &Value| context["usage"]["tokens"].as_u64().unwrap();
+    assert_eq!(used(&after) - used(&before), section_with(&after, "word word")["tokens"]);
+    assert_eq!(section(&after, "preamble")["tokens"], section(&before, "preamble")["tokens"]);
+}
+
+#[test]
+fn a_subfolders_instructions_apply_on_save_and_can_be_switched_off() {
+    let s = Sandbox::new();
+    s.settings(json!({"context": {"disable": ["file:*/CLAUDE.md"]}}));
+    s.put("web/AGENTS.md", "Use React.");
+    s.put("web/old/CLAUDE.md", "Use jQuery.");
+    let touch = || {
+        s.model.script([call("write", json!({"path": "web/old/a.js", "content": ""}))]);
+        s.run(&["-c", "-p", "go"]).ok();
+    };
+    touch();
+    s.put("web/AGENTS.md", "Use Svelte.");
+    touch();
+    assert_has(s.model.last().last("user"), "Use Svelte.");
+    assert_lacks(s.model.last().text(), "jQuery");
+}
+
+#[test]
+fn skills_are_listed_by_name_while_a_tool_can_open_them() {
+    let s = Sandbox::new();
+    s.put_agent("skills/v2/SKILL.md", "---\nname: release\ndescription: 'Ship it'\n---\nSteps");
+    for (tools, listed) in [("read,bash", 1), ("bash", 1), ("write", 0)] {
+        s.run(&["--tools", tools, "-p", "go"]).ok();
+        assert_eq!(s.model.last().system().matches("SKILL.md (release): Ship it").count(), listed, "{tools}");
+    }
 }
