@@ -22,9 +22,10 @@ local KEYS = {
 }
 
 local INK = { o = 0xe8ecf4, x = 0x20243a, c = 0x3fd9e8, l = 0xc9f8ff, b = 0x1f8fb0 }
+local SIZES = { gem = 0.3, ghost = 0.7 } -- in squares
 local SPRITES = {
-  gem = { size = 0.3, "  llcc  ", " lllccb ", "llcccbbb", "cccccbbb", " cccbbb ", "  ccbb  ", "   cb   ", "        " },
-  ghost = { size = 0.7, "  oooo  ", " oooooo ", "oxxooxxo", "oxxooxxo", "oooooooo", "oooxxooo", "oooooooo", "o oo oo " },
+  gem = { "  llcc  ", " lllccb ", "llcccbbb", "cccccbbb", " cccbbb ", "  ccbb  ", "   cb   ", "        " },
+  ghost = { "  oooo  ", " oooooo ", "oxxooxxo", "oxxooxxo", "oooooooo", "oooxxooo", "oooooooo", "o oo oo " },
 }
 
 ---@class raycaster.Thing
@@ -196,7 +197,7 @@ local function paint_things(pixels, width, height, depths)
   for _, thing in ipairs(game.things) do
     local sprite, ahead, right = SPRITES[thing.kind], sight(thing)
     local scale = width / (2 * LENS) / max(ahead, 0.2)
-    local size, bob = sprite.size * scale, 0.1 + 0.04 * math.sin(pi.clock() / 300 + thing.x)
+    local size, bob = SIZES[thing.kind] * scale, 0.1 + 0.04 * math.sin(pi.clock() / 300 + thing.x)
     local left, top = width / 2 + right * scale - size / 2, height / 2 + bob * scale - size / 2
     for x = max(floor(left) + 1, 1), ahead > 0.2 and min(floor(left + size), width) or 0 do
       local column = math.ceil((x - left) / size * 8)

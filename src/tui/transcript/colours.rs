@@ -49,9 +49,9 @@ impl Colours {
             return None;
         };
         let start = *start;
-        let runs = runs.iter().map(|(range, role)| {
-            (range.start.saturating_sub(start)..range.end.saturating_sub(start), theme.fg(*role))
-        });
+        let runs = runs
+            .iter()
+            .map(|(range, role)| (range.start.saturating_sub(start)..range.end.saturating_sub(start), theme.fg(*role)));
         let (lead, spans) = row.split();
         let spans = text::restyle(lead, []).into_iter().chain(text::restyle(spans, runs));
         Some(spans.collect::<Line>().style(row.line.style))

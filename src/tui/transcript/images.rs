@@ -54,7 +54,9 @@ impl Protocol {
             (_, "iterm2") => Self::Iterm2,
             _ if !env("TMUX").is_empty() || env("TERM").starts_with("screen") => return None,
             _ if matches!(env("TERM"), "xterm-kitty" | "xterm-ghostty") => Self::Kitty,
-            _ if matches!(env("TERM_PROGRAM"), "iTerm.app" | "WezTerm") || env("LC_TERMINAL") == "iTerm2" => Self::Iterm2,
+            _ if matches!(env("TERM_PROGRAM"), "iTerm.app" | "WezTerm") || env("LC_TERMINAL") == "iTerm2" => {
+                Self::Iterm2
+            }
             _ => return None,
         };
         // A placeholder names its image by its colour.

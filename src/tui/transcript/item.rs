@@ -21,7 +21,11 @@ pub enum Item {
     /// The user's own command, and since when it has been running.
     Shell(BashExecution, Option<Instant>),
     /// Markdown that is folded to its label: a summary, a skill or an attached file.
-    Aside { label: &'static str, subject: String, body: String },
+    Aside {
+        label: &'static str,
+        subject: String,
+        body: String,
+    },
     /// A script's message.
     Custom(Arc<Message>),
     /// A script's entry, which shows only if it has a renderer.
@@ -95,9 +99,10 @@ impl Stored {
             (Self::Entry(_, results), Message::Assistant(answer)) => {
                 // A call that has a result shows with it.
                 let mut answered = 0..*results;
-                let parts = answer.content.iter().filter(|part| {
-                    !matches!(part, Content::ToolCall(_)) || answered.next().is_none()
-                });
+                let parts = answer
+                    .content
+                    .iter()
+                    .filter(|part| !matches!(part, Content::ToolCall(_)) || answered.next().is_none());
                 Item::Group(parts.map(|part| Item::of_part(part, false)).chain(Item::of_ending(answer)).collect())
             }
             (Self::Result(_, answer), Message::ToolResult(result)) => {
@@ -138,7 +143,8 @@ impl Item {
 
     /// One finished part of an answer.
     pub fn of_part(part: &Content, will_run: bool) -> Self {
-        let prose = |text: &str, is_thinking| Self::Prose(Prose { text: text.into(), is_thinking, is_streaming: false });
+        let prose =
+            |text: &str, is_thinking| Self::Prose(Prose { text: text.into(), is_thinking, is_streaming: false });
         match part {
             Content::Text { text, .. } => prose(text, false),
             Content::Thinking { thinking, .. } => prose(thinking, true),

@@ -69,10 +69,13 @@ impl Transcript {
         let spots = std::iter::successors(last, |spot| self.document.above(*spot));
         let mut spots: Vec<_> = spots.take_while(|spot| spot.block > 0).take(rows).collect();
         spots.retain(|spot| !self.document.is_in_picture(*spot));
-        let lines = spots.into_iter().rev().skip_while(|spot| spot.row == 0).map(|spot| match self.document.row(spot) {
-            Some(row) => format!("{pad}{}\n", text::ansi(self.colours.line(row, theme).as_ref().unwrap_or(&row.line))),
-            None => "\n".into(),
-        });
+        let lines =
+            spots.into_iter().rev().skip_while(|spot| spot.row == 0).map(|spot| match self.document.row(spot) {
+                Some(row) => {
+                    format!("{pad}{}\n", text::ansi(self.colours.line(row, theme).as_ref().unwrap_or(&row.line)))
+                }
+                None => "\n".into(),
+            });
         lines.collect()
     }
 

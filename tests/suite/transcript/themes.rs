@@ -41,7 +41,8 @@ fn a_theme_in_pis_format_loads_and_draws_tools_as_panels() {
     let dark: Value = toml::from_str(include_str!("../../../themes/dark.toml")).unwrap();
     let roles = dark["colors"].as_object().unwrap().keys().filter(|role| !optional.contains(&role.as_str()));
     let mut colors: Value = roles.map(|role| (role.clone(), json!(""))).collect();
-    (colors["mdHeading"], colors["toolSuccessBg"], colors["syntaxKeyword"]) = (json!("brand"), json!(22), json!("#f00"));
+    (colors["mdHeading"], colors["toolSuccessBg"], colors["syntaxKeyword"]) =
+        (json!("brand"), json!(22), json!("#f00"));
     let theme = json!({"$schema": "x", "name": "theirs", "vars": {"brand": "#00aaff"}, "colors": colors});
     sandbox.put_agent("themes/theirs.json", theme.to_string());
     sandbox.settings(json!({"theme": "theirs"}));

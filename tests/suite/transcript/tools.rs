@@ -76,11 +76,10 @@ fn a_diff_marks_the_words_that_changed() {
     let mut terminal = open(&sandbox, &[], 24);
     terminal.submit("go").wait_idle("finished");
     let marked = ["price", "amount", "total"].map(|word| cell(&terminal, word));
-    assert_eq!(marked.map(|cell| (cell.fgcolor(), cell.inverse())), [
-        (Color::Idx(1), true),
-        (Color::Idx(2), true),
-        (Color::Idx(1), false)
-    ]);
+    assert_eq!(
+        marked.map(|cell| (cell.fgcolor(), cell.inverse())),
+        [(Color::Idx(1), true), (Color::Idx(2), true), (Color::Idx(1), false)]
+    );
     drop(terminal);
 
     // Where the theme's colours are known, backgrounds mark the change and the syntax keeps its colours.

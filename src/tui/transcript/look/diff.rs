@@ -3,12 +3,12 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-use similar::TextDiff;
 use ratatui::{
     style::{Color, Style},
     text::Span,
 };
+use serde_json::Value;
+use similar::TextDiff;
 
 use super::{Pen, fold::count};
 use crate::{

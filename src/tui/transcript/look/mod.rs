@@ -67,7 +67,9 @@ impl<'a> Pen<'a> {
         match item {
             Item::Group(items) => {
                 let parts = items.iter().map(|item| self.rows(item)).filter(|rows| !rows.is_empty());
-                parts.reduce(|above, rows| above.into_iter().chain([Row::default()]).chain(rows).collect()).unwrap_or_default()
+                parts
+                    .reduce(|above, rows| above.into_iter().chain([Row::default()]).chain(rows).collect())
+                    .unwrap_or_default()
             }
             Item::Prompt(text, _) => self.prompt(text),
             Item::Prose(prose) if prose.is_thinking && !self.thinking => self.folded_thinking(prose),
@@ -126,7 +128,8 @@ impl<'a> Pen<'a> {
     }
 
     fn prose_format(&self, prose: &Prose) -> Format<'a> {
-        let base = if prose.is_thinking { self.theme.fg(Role::ThinkingText).italic() } else { self.theme.fg(Role::Text) };
+        let base =
+            if prose.is_thinking { self.theme.fg(Role::ThinkingText).italic() } else { self.theme.fg(Role::Text) };
         self.format(base, self.width)
     }
 
@@ -185,7 +188,9 @@ impl<'a> Pen<'a> {
     /// A label above Markdown, of which `folded_rows` show until it is expanded.
     fn aside(&self, label: &str, subject: &str, body: &str, folded_rows: usize) -> Vec<Row> {
         let mut title = Line::from(Span::styled(label.to_owned(), self.theme.fg(Role::CustomMessageLabel).bold()));
-        title.extend((!subject.is_empty()).then(|| self.span(format!(" {}", self.path(subject)), Role::CustomMessageText)));
+        title.extend(
+            (!subject.is_empty()).then(|| self.span(format!(" {}", self.path(subject)), Role::CustomMessageText)),
+        );
         let mut body_rows = Vec::new();
         if self.open || folded_rows > 0 {
             body_rows = markdown::rows(body, self.format(self.theme.fg(Role::CustomMessageText), self.inner()));

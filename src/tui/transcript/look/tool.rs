@@ -134,7 +134,9 @@ impl Pen<'_> {
             }
             "read" => {
                 let first = call.args["offset"].as_u64().unwrap_or(1).max(1) as usize;
-                if state == State::Done && call.result.iter().all(|it| it.content().iter().all(|it| it.as_image().is_none())) {
+                if state == State::Done
+                    && call.result.iter().all(|it| it.content().iter().all(|it| it.as_image().is_none()))
+                {
                     let lines = line_count(output);
                     card.facts.push(self.fact(&match first {
                         1 => count(lines, "line"),
@@ -240,7 +242,8 @@ fn split_notes(mut text: &str) -> (&str, Vec<&str>) {
 }
 
 fn search(call: &Call, path: String) -> String {
-    let places: Vec<_> = [&*path, call.args["glob"].as_str().unwrap_or_default()].into_iter().filter(|it| !it.is_empty()).collect();
+    let places: Vec<_> =
+        [&*path, call.args["glob"].as_str().unwrap_or_default()].into_iter().filter(|it| !it.is_empty()).collect();
     match (call.args["pattern"].as_str(), places.join(" ")) {
         (Some(pattern), place) if place.is_empty() => pattern.into(),
         (Some(pattern), place) => format!("{pattern} in {place}"),
