@@ -90,7 +90,8 @@ local function start(command)
   local argv = pi.shell_command(pi.admit_tool("bash", { command = command }).command)
   folder = folder or pi.fs.temp_dir()
   local job = { id = #jobs + 1, command = command, watched = true }
-  job.log = ("%s/job-%d.log"):format(folder, job.id)
+  -- By such a name, `read` finds it even when the tools work elsewhere.
+  job.log = ("%s/pi-output-%d.log"):format(folder, job.id)
   job.process = pi.start(table.remove(argv, 1), argv, {
     log = job.log,
     on_exit = function(code)

@@ -19,11 +19,12 @@ local OPTIONS = { "core.hooksPath=/dev/null", "core.fsmonitor=false", "user.name
 ---@type table<string, string|false>
 local indexes = {}
 
----The repository that the tools work in, unless they work on another machine.
+---The repository that the tools work in, unless they work on another machine. One of dotfiles in the home folder is
+---no project.
 ---@return string?
 local function root()
-  local place = pi.get_place()
-  return not (place and place.cwd) and pi.paths().repository or nil
+  local place, known = pi.get_place(), pi.paths()
+  return not (place and place.cwd) and known.repository ~= pi.fs.realpath(known.home) and known.repository or nil
 end
 
 ---@return string
@@ -32,21 +33,28 @@ local function vault()
 end
 
 ---Runs git on the project's files with the vault as its repository.
+---@param input? string
 ---@param ... string
 ---@return string
-local function git(...)
+local function git_given(input, ...)
   local args = {}
   for _, option in ipairs(OPTIONS) do
     table.move({ "-c", option }, 1, 2, #args + 1, args)
   end
   table.move({ ... }, 1, select("#", ...), #args + 1, args)
   local env = { GIT_DIR = vault(), GIT_WORK_TREE = root(), GIT_INDEX_FILE = indexes[root()] or false }
-  local ran = pi.exec("git", args, { cwd = root(), env = env, timeout = TIME_LIMIT })
+  local ran = pi.exec("git", args, { cwd = root(), env = env, stdin = input, timeout = TIME_LIMIT })
   -- With --ignore-errors, `add` ends with 1 when it has passed over a file that it cannot read.
   if ran.killed or ran.code > ((...) == "add" and 1 or 0) then
     error(ran.killed and "git took too long" or pi.text.trim(ran.stderr), 0)
   end
   return pi.text.trim(ran.stdout)
+end
+
+---@param ... string
+---@return string
+local function git(...)
+  return git_given(nil, ...)
 end
 
 ---@return string index
@@ -105,6 +113,29 @@ local function record()
   end
 end
 
+---Records the files as they are, but for those that git ignored at `tree`. That they are not in it does not mean that
+---they were not there, so going back must not delete them.
+---@param tree string
+---@return string tree
+local function snapshot_for(tree)
+  local now = snapshot()
+  if git("diff-tree", "-r", "--name-only", now, tree, "--", ".gitignore", "*/.gitignore") == "" then return now end
+  return pi.lock("index", function()
+    local rules, was_there, spared = pi.fs.temp_dir(), {}, {}
+    for path in git("ls-tree", "-r", "-z", "--name-only", tree):gmatch("[^\0]+") do
+      if ("/" .. path):find("/%.gitignore$") then
+        pi.fs.write(rules .. "/" .. path, git("show", tree .. ":" .. path))
+      end
+      was_there[path] = true
+    end
+    for path in git("--work-tree", rules, "ls-files", "-z", "-c", "-i", "--exclude-standard"):gmatch("[^\0]+") do
+      if not was_there[path] then table.insert(spared, path .. "\0") end
+    end
+    git_given(table.concat(spared), "update-index", "--force-remove", "-z", "--stdin")
+    return git("write-tree")
+  end)
+end
+
 ---What going from one tree to another does, a line a file.
 ---@return string[]
 local function changes(from, to)
@@ -125,10 +156,10 @@ local function offer(tree, question)
     pi.ui.notify("That checkpoint is no longer kept", "warning")
     return true
   end
-  local lines = changes(snapshot(), tree)
+  local lines = changes(snapshot_for(tree), tree)
   local more = #lines > FILES_LISTED and ("\nand %d more"):format(#lines - FILES_LISTED) or ""
   if #lines > 0 and pi.ui.confirm(question, table.concat(lines, "\n", 1, math.min(#lines, FILES_LISTED)) .. more) then
-    local now = snapshot() -- again, as files may have changed while the question was open
+    local now = snapshot_for(tree) -- again, as files may have changed while the question was open
     pi.store.set("undo " .. root(), now)
     git("read-tree", "-m", "-u", now, tree)
     pi.ui.notify("The files are restored. /checkpoint undo takes that back.")
@@ -171,7 +202,7 @@ pi.register_command("checkpoint", {
     if args ~= "" and args ~= "undo" then
       return pi.ui.notify("Use /checkpoint or /checkpoint undo", "warning")
     elseif not root() then
-      return pi.ui.notify("Checkpoints need a git repository on this machine", "warning")
+      return pi.ui.notify("Checkpoints need a git repository on this machine, other than your home folder", "warning")
     end
     pi.wait_for_idle()
     local undoing = args == "undo"

@@ -204,7 +204,7 @@ local function content_of(blocks)
   local text = table.concat(texts, "\n")
   local shown = pi.text.truncate(text)
   if shown ~= text then
-    local file = pi.fs.temp_dir() .. "/result.txt"
+    local file = pi.fs.temp_dir() .. "/pi-output-1.log" -- which `read` finds wherever the tools are
     pi.fs.write(file, text)
     shown = ("%s\n[All of it is in %s]"):format(shown, file)
   end

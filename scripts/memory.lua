@@ -23,8 +23,8 @@ end
 ---@param line string
 ---@return string? # nil for a blank line or a heading
 local function note_in(line)
-  local text = pi.text.trim(pi.regex.replace(line, [[^\x{feff}?\s*([-*]\s)?]], ""))
-  return text ~= "" and not text:find("^#") and text or nil
+  local text = pi.text.trim(pi.regex.replace(line, [[^\x{feff}?\s*([-*]\s|#+\s.*)?]], ""))
+  return text ~= "" and text or nil
 end
 
 ---@return memory.Note[] # the oldest first
@@ -93,6 +93,7 @@ local actions = {}
 
 function actions.save(text, global)
   assert(utf8.len(text) <= NOTE_LIMIT, "a note is one fact, in at most " .. NOTE_LIMIT .. " characters")
+  assert(pi.context.estimate("\n- " .. text) <= RECALL_TOKENS, "that note is too long to be recalled; shorten it")
   local file = file_of(global)
   local old = pi.fs.read(file) or ""
   if not (old .. "\n"):find("- " .. text .. "\n", 1, true) then

@@ -93,6 +93,14 @@ motion("G", { linewise = true }, function(text)
   return first_word(text, #text)
 end)
 
+motion("line", { linewise = true }, function(text, _, number)
+  local at = 0
+  for _ = 2, tonumber(number) do
+    at = MOTIONS.j.move(text, at, "") or at
+  end
+  return first_word(text, at)
+end)
+
 for _, big in ipairs({ false, true }) do
   motion(big and "W" or "w", {}, function(text, at)
     return skip(text, skip(text, at, 1, kind(text, at, big), big), 1, "blank")
@@ -123,6 +131,16 @@ local PAIRS = { b = "()", B = "{}" }
 for pair in ([[() [] {} <> "" '' ``]]):gmatch("%S+") do
   PAIRS[pair:sub(1, 1)], PAIRS[pair:sub(2)] = pair, pair
 end
+
+motion("%", { inclusive = true }, function(text, at)
+  local place, bracket = text:match("^[^\n%[%](){}]*()([%[%](){}])", at + 1)
+  if not place then return nil end
+  local first, last = text:find("%b" .. PAIRS[bracket])
+  while first and first ~= place and last ~= place do
+    first, last = text:find("%b" .. PAIRS[bracket], first + 1)
+  end
+  return first and first + last - place - 1
+end)
 
 ---The ends of a text object, such as `iw` or `a(`.
 ---@return integer? from, integer? to
@@ -191,6 +209,15 @@ local function paste(text, at, count, after)
   put(text, lines and first_word(text, after and at + 1 or at) or step(text, at + #piece * count, -1))
 end
 
+---The position `count` characters on, if the line has so many.
+local function on_line(text, at, count)
+  for _ = 1, count do
+    if at == line_end(text, at) then return nil end
+    at = step(text, at, 1)
+  end
+  return at
+end
+
 ---Commands that are short for others.
 local SHORT = { x = "dl", X = "dh", s = "cl", S = "cc", D = "d$", C = "c$", Y = "yy", [" "] = "l" }
 ---The motion after which each begins to insert.
@@ -215,14 +242,22 @@ local COMMANDS = {
     paste(text, at, count, true)
   end,
   P = paste,
-  J = function(text, at)
-    at = line_end(text, at)
-    put(text:sub(1, at) .. text:sub(at + 1):gsub("^\n[ \t]*", " "), at)
+  J = function(text, at, count)
+    for _ = 1, math.max(count - 1, 1) do
+      if line_end(text, at) == #text then break end
+      at = line_end(text, at)
+      local rest = text:match("^\n[ \t]*(.*)", at + 1)
+      local needs_space = rest:find("^[^\n)]") and kind(text, at - 1) ~= "blank"
+      text = text:sub(1, at) .. (needs_space and " " or "") .. rest
+    end
+    put(text, at)
   end,
-  ["~"] = function(text, at)
-    local char = char_at(text, at)
-    char = char == char:lower() and char:upper() or char:lower()
-    put(text:sub(1, at) .. char .. text:sub(at + #char + 1), MOTIONS.l.move(text, at, ""))
+  ["~"] = function(text, at, count)
+    local to = on_line(text, at, count) or line_end(text, at)
+    local swapped = text:sub(at + 1, to):gsub("%a", function(letter)
+      return letter == letter:lower() and letter:upper() or letter:lower()
+    end)
+    put(text:sub(1, at) .. swapped .. text:sub(to + 1), to)
   end,
 }
 
@@ -244,7 +279,7 @@ local function travel(operator, name, char, count, text, at)
   elseif name:lower() == "w" then
     to = math.min(to, line_end(text, math.max(at, skip(text, to, -1, "blank"))))
   elseif how.inclusive then
-    to = step(text, to, 1)
+    at, to = math.min(at, to), step(text, math.max(at, to), 1)
   end
   operate(operator, text, math.min(at, to), math.max(at, to), how.linewise)
 end
@@ -281,6 +316,8 @@ local function run(keys)
     end
     put(pi.ui.get_editor_text(), pi.ui.get_caret())
     return true
+  elseif (rest == "G" or rest == "gg") and keys:find("%d") then -- the count names a line
+    travel(operator, "line", tostring(count), 1, text, at)
   elseif MOTIONS[rest] or OPPOSITE[head] then
     travel(operator, MOTIONS[rest] and rest or head, char, count, text, at)
   elseif rest == operator then
@@ -296,8 +333,8 @@ local function run(keys)
     put(text, MOTIONS[INSERTS[rest]].move(text, at, ""), true)
   elseif COMMANDS[rest] then
     COMMANDS[rest](text, at, count)
-  elseif head == "r" and at < line_end(text, at) then
-    put(text:sub(1, at) .. char .. text:sub(step(text, at, 1) + 1), at)
+  elseif head == "r" and on_line(text, at, count) then
+    put(text:sub(1, at) .. char:rep(count) .. text:sub(on_line(text, at, count) + 1), at + #char * (count - 1))
   end
   if inserting or pi.ui.get_editor_text() ~= text then last_change = { keys = keys, typed = "" } end
   return true

@@ -1,9 +1,10 @@
--- Asks before each command that is not known to only read, each write outside the project, and each tool that could
--- change something. When nobody can answer, the call is blocked. `/permissions` shows and forgets what you allowed.
+-- Asks before each command that is not known to only read, each write outside the project, each tool that could
+-- change something, and each host that `web_fetch` asks. When nobody can answer, the call is blocked. `/permissions`
+-- shows and forgets what you allowed.
 --
 --   [scripts.permission-gate]
---   allow = ["cargo test *", "make", "write:/tmp/**", "tool:mcp docs *"]
---   ask = ["write:**/Cargo.toml", "tool:web_fetch"]
+--   allow = ["cargo test *", "make", "write:/tmp/**", "tool:mcp docs", "tool:web_fetch docs.rs"]
+--   ask = ["write:**/Cargo.toml", "tool:web_search"]
 --   deny = ["git push *"]
 
 local effects = require("guard.effects")
@@ -45,7 +46,9 @@ end
 local function covers(rule, effect, anywhere)
   local glob, tool = rule:match("^write:(.+)"), rule:match("^tool:(.+)")
   if glob then return effect.kind == "write" and paths.matcher({ glob })(paths.real(effect.text)) end
-  if tool then return effect.kind == "tool" and fits(tool, pi.text.split(effect.text, " "), 1) end
+  if tool then
+    return effect.kind == "tool" and fits(tool:gsub(" ?%*$", "") .. " *", pi.text.split(effect.text, " "), 1)
+  end
   local words = programs.texts(effect.words or {})
   for from = 1, math.min(#words, anywhere and not effect.harmless and #words or 1) do
     if fits(rule, words, from) then return true end
@@ -84,7 +87,7 @@ end
 
 ---@param effect guard.Effect
 local function is_safe(effect)
-  if effect.kind ~= "write" then return effect.harmless end
+  if effect.kind ~= "write" then return effect.harmless and not effect.sends end
   local is_inside = paths.within(paths.real(effect.text), paths.project())
   return is_inside and not paths.glob_test({ ".git", ".env", ".env.*" }, {})(effect.text)
 end

@@ -132,13 +132,13 @@ pi.register_renderer("plan", function(view)
   for number, text in ipairs(view.args.steps) do
     table.insert(lines, ("%d. %s"):format(number, text))
   end
-  return #lines > 1 and lines or nil
+  if view.result then table.insert(lines, { text = pi.text.of(view.result):match("^[^.]*"), fg = "dim" }) end
+  return #view.args.steps > 0 and lines or nil
 end)
 
 pi.on("tool_call", function(event)
   local phase = current().phase
   if event.toolName == "plan" and event.agent then return { block = true, reason = "Only the main agent plans." } end
-  if phase == "off" then return end
   local found = effects.of(event)
   for _, effect in ipairs(phase == "planning" and found or {}) do
     if not effect.harmless then
@@ -149,7 +149,12 @@ pi.on("tool_call", function(event)
       }
     end
   end
-  return effects.keep_config(found)
+  -- Also between plans, or the model could take this script away before the next.
+  local refusal = effects.keep_config(found)
+  local call = type(event.input.command) == "string" and event.input.command or event.input.path
+  if refusal and not pi.ui.confirm("Let " .. event.toolName .. " change pi's configuration?", tostring(call)) then
+    return refusal
+  end
 end)
 
 pi.on("before_agent_start", function(event)

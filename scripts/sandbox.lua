@@ -1,16 +1,25 @@
 -- Confines the seven tools, and your `!` commands, with bubblewrap on Linux or sandbox-exec on macOS. They write only
--- to the project and a temporary folder, and reach neither the network nor your key files. Nothing runs unconfined.
+-- to the project and a temporary folder, and reach neither the network nor your keys. Nothing runs unconfined.
 --
 --   [scripts.sandbox]
 --   network = true
 --   writable = ["~/.cargo"]
 --   hidden = ["~/Documents"]   # beside those below
+--   env = ["DATABASE_URL", "RUST_*"]   # likewise
 
 local effects = require("guard.effects")
 local paths = require("guard.paths")
 
-local SECRETS =
-  "~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.config/gcloud ~/.config/gh ~/.kube ~/.docker ~/.netrc ~/.git-credentials"
+local SECRETS = pi.text.words([[
+  ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.config/gcloud ~/.config/gh ~/.kube ~/.docker ~/.netrc ~/.git-credentials ~/.npmrc
+  ~/.pypirc ~/.pgpass ~/.cargo/credentials.toml ~/.claude/.credentials.json ~/.codex/auth.json
+]])
+-- A key can have any name, so only these variables pass.
+local VARIABLES = [[(?xi) ^( USER | LOGNAME | SHELL | (COLOR)?TERM | NO_COLOR | LANG(UAGE)? | LC_.* | TZ | CI | CC | CXX
+  | AI_AGENT | PI_CODING_AGENT | SSL_CERT_FILE | .*(PATH | HOME | ROOT | _DIRS? | PREFIX | FLAGS | _TOOLCHAIN)
+  | (NODE|VIRTUAL)_ENV )$]]
+local NEARBY = [[(?x) ^(0|10|127|169\.254|172\.(1[6-9]|2\d|3[01])|192\.168)(\.\d+)+$ | ^[^.]*\.?$
+  | \.(localhost|local|internal|lan)\.?$]]
 local SEATBELT = "/usr/bin/sandbox-exec"
 
 ---@class sandbox.Policy real paths
@@ -18,9 +27,12 @@ local SEATBELT = "/usr/bin/sandbox-exec"
 ---@field frozen string[] read-only, even inside what is writable
 ---@field hidden string[]
 ---@field network boolean
+---@field withheld string[] the names of variables
 
 ---@type string
 local temp -- what commands have for a temporary folder
+---@type table<string, true>?
+local nested -- the project's `.pi` folders, as they were before the commands of this run
 
 ---@param list string[]
 ---@param ... string
@@ -43,6 +55,29 @@ local function parent(path)
   return path:match("^(.+)/") or "/"
 end
 
+---A program from a folder in which no command could have put another.
+---@param name string
+---@param writable string[]
+---@return string?
+local function find_program(name, writable)
+  for folder in (pi.env("PATH") or ""):gmatch("[^:]+") do
+    local program = pi.fs.realpath(folder .. "/" .. name)
+    if pi.fs.stat(program) and not holder(program, writable) then return program end
+  end
+end
+
+---The names of pi's variables that a command is not to see.
+---@param settings { env?: string[], network?: boolean }
+---@return string[]
+local function withheld(settings)
+  local names = {}
+  for name in pi.exec("/usr/bin/env").stdout:gmatch("([^=\n]+)=[^\n]*") do
+    local is_needed = pi.regex.test(name, VARIABLES) or settings.network == true and name:lower():find("_proxy$")
+    if pi.env(name) and not is_needed and not pi.text.glob(settings.env or {}, name) then add(names, name) end
+  end
+  return names
+end
+
 ---Read anew for each command, since settings change and files appear.
 ---@return sandbox.Policy
 local function policy()
@@ -55,8 +90,9 @@ local function policy()
     end
     return found
   end
-  local writable = real({ project, table.unpack(real(settings.writable or {})) })
-  local hidden = real(pi.text.split(SECRETS, " "))
+  local writable, hidden = real(settings.writable or {}), real(SECRETS)
+  -- The home folder is no project: your shell runs the files in it.
+  if not paths.within(pi.fs.realpath(known.home), project) then table.insert(writable, 1, pi.fs.realpath(project)) end
   for _, name in ipairs({ "auth.json", "mcp-auth.json", "mcp.json", "models.json", "models.toml" }) do
     add(hidden, pi.fs.realpath(known.agent .. "/" .. name))
   end
@@ -78,19 +114,33 @@ local function policy()
       path = parent(path)
     end
   end
-  temp = temp or pi.fs.realpath(pi.fs.temp_dir())
-  return { writable = writable, frozen = frozen, hidden = hidden, network = settings.network == true }
+  if not temp then
+    temp = pi.fs.realpath(pi.fs.temp_dir()) .. "/tmp"
+    pi.fs.mkdir(temp)
+  end
+  local network = settings.network == true
+  return { writable = writable, frozen = frozen, hidden = hidden, network = network, withheld = withheld(settings) }
 end
 
----bwrap, from a folder in which no command could have put another.
 ---@param writable string[]
 ---@return string
 local function find_bubblewrap(writable)
-  for folder in (pi.env("PATH") or ""):gmatch("[^:]+") do
-    local program = pi.fs.realpath(folder .. "/bwrap")
-    if pi.fs.stat(program) and not holder(program, writable) then return program end
+  return find_program("bwrap", writable)
+    or error("the sandbox needs bubblewrap; install it, or start pi without builtin:sandbox", 0)
+end
+
+---Each `.pi` in the project, at any depth.
+---@param writable string[]
+---@return table<string, true>
+local function configurations(writable)
+  local found, project = {}, pi.fs.realpath(paths.project())
+  if not holder(project, writable) then return found end
+  local search = pi.text.words("( -name .git -o -name node_modules ) -prune -o -name .pi -print0 -prune")
+  local find = find_program("find", writable) or error("the sandbox needs find", 0)
+  for path in pi.exec(find, { project, table.unpack(search) }).stdout:gmatch("[^\0]+") do
+    found[path] = true
   end
-  error("the sandbox needs bubblewrap; install it, or start pi without builtin:sandbox", 0)
+  return found
 end
 
 ---@param rules sandbox.Policy
@@ -105,6 +155,10 @@ local function bubblewrap(rules)
   end
   if rules.network then add(argv, "--share-net") end
 
+  nested = nested or configurations(rules.writable)
+  for path in pairs(nested) do
+    if pi.fs.stat(path) then add(rules.frozen, pi.fs.realpath(path)) end
+  end
   local bound = { table.unpack(rules.writable) }
   for _, path in ipairs(rules.frozen) do
     local root = holder(path, rules.writable)
@@ -120,7 +174,7 @@ local function bubblewrap(rules)
     add(argv, "--bind-try", path, path)
   end
   for _, path in ipairs(rules.frozen) do
-    add(argv, "--ro-bind-try", path, path)
+    add(argv, holder(path, rules.writable) and "--ro-bind" or "--ro-bind-try", path, path)
   end
   for _, path in ipairs(rules.hidden) do
     local about = pi.fs.stat(path)
@@ -145,6 +199,7 @@ local function seatbelt(rules)
   end
   rule("allow file-write*", "subpath", { "/dev", temp, table.unpack(rules.writable) })
   rule("deny file-write*", "subpath", rules.frozen)
+  add(profile, '(deny file-write* (regex #"/[.]pi(/|$)"))')
   for _, path in ipairs(rules.frozen) do
     while holder(parent(path), rules.writable) and path ~= "/" do
       path = parent(path)
@@ -156,10 +211,41 @@ local function seatbelt(rules)
   return { SEATBELT, "-p", table.concat(profile, "\n"), "/usr/bin/env", "TMPDIR=" .. temp }
 end
 
+---Bubblewrap freezes only what exists. So it needs an empty `.pi` in the project, and cannot stop a command from making
+---one in a subfolder, whose scripts a pi that is started there would run. This clears both away.
+local function tidy()
+  if not nested then return end
+  local rules = policy()
+  for path in pairs(configurations(rules.writable)) do
+    if not nested[path] and not holder(path, rules.frozen) then
+      local aside = ("%s-from-sandbox-%d"):format(path, pi.now())
+      pi.fs.rename(path, aside)
+      pi.ui.notify(("A command made %s, which would configure pi. It is now %s."):format(path, aside), "warning")
+    end
+  end
+  -- A job, or a command of another pi, would lose its mount together with the folder.
+  local pgrep = find_program("pgrep", rules.writable)
+  local mounting = "bwrap .* --ro-bind " .. pi.regex.escape(pi.fs.realpath(paths.project()))
+  if not pgrep or pi.exec(pgrep, { "-f", mounting }).code ~= 1 then return end
+  nested = nil
+  for _, path in ipairs(rules.frozen) do
+    local is_folder = path:find("/%.pi$") and (pi.fs.stat(path) or {}).type == "folder"
+    if is_folder and holder(path, rules.writable) and #pi.fs.list(path) == 0 then pi.fs.remove(path) end
+  end
+end
+
+pi.on("agent_settled", tidy)
+pi.on("session_shutdown", tidy)
+
 -- Whatever can fail does so in here, where it stops the tool. A script that failed to load would confine nothing.
 pi.set_place {
   command = function(script)
-    local argv = (pi.fs.stat(SEATBELT) and seatbelt or bubblewrap)(policy())
+    -- Unset before bwrap starts, since a command can read bwrap's own variables in /proc.
+    local rules, argv = policy(), { "/usr/bin/env" }
+    for _, name in ipairs(rules.withheld) do
+      add(argv, "-u", name)
+    end
+    add(argv, table.unpack((pi.fs.stat(SEATBELT) and seatbelt or bubblewrap)(rules)))
     add(argv, "/bin/sh", "-c", script)
     return argv
   end,
@@ -167,6 +253,10 @@ pi.set_place {
 
 pi.on("tool_call", function(event)
   if event.toolName == "write" or event.toolName == "edit" then return effects.keep_config(effects.of(event)) end
+  local host = event.toolName == "web_fetch" and effects.host(event.input.url)
+  if host and pi.settings("scripts.sandbox.network") ~= true and pi.regex.test(host, NEARBY) then
+    return { block = true, reason = host .. " is on this machine or its network, which the sandbox keeps out of reach." }
+  end
 end)
 
 pi.context.add {

@@ -9,6 +9,7 @@ local DUCKDUCKGO = "https://html.duckduckgo.com/html/"
 local RESULTS = 8
 local PART = 20000 -- bytes of a page that one call gives
 local LARGEST = 5 * 1024 * 1024 -- bytes that are downloaded
+local MOST_REDIRECTS = 10
 local USER_AGENT = "Mozilla/5.0 (compatible; pi-lua)"
 
 ---@alias web.Result { title: string, url: string, snippet: string }
@@ -87,13 +88,28 @@ pi.register_tool {
   end,
 }
 
+---Follows redirects by hand, so that the guards are asked about each further host.
+---@param url pi.Url
+---@return pi.HttpResponse
+local function get(url)
+  local headers = { ["user-agent"] = USER_AGENT, accept = "text/markdown, text/html;q=0.9, */*;q=0.5" }
+  for _ = 0, MOST_REDIRECTS do
+    local response = pi.http { url = url.url, headers = headers, max_bytes = LARGEST, redirects = false }
+    local location = response.status >= 300 and response.status < 400 and response.headers.location
+    local onward = location and pi.url.parse(location, url.url)
+    if not onward then return response end
+    if onward.host ~= url.host then pi.admit_tool("web_fetch", { url = onward.url }) end
+    url = onward
+  end
+  error("The page redirects too often.", 0)
+end
+
 ---@param address string
 ---@return string
 local function download(address)
   local url = pi.url.parse(address:find("^%a[%w+.-]*://") and address or "https://" .. address)
   if not url or not url.scheme:find("^https?$") then error("Give an http or https URL.", 0) end
-  local headers = { ["user-agent"] = USER_AGENT, accept = "text/markdown, text/html;q=0.9, */*;q=0.5" }
-  local response = pi.http { url = url.url, headers = headers, max_bytes = LARGEST }
+  local response = get(url)
   local kind, text = (response.headers["content-type"] or "text/plain"):lower(), response.body
 
   if kind:find("html") then

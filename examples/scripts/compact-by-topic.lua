@@ -8,14 +8,14 @@ You keep a coding agent's notes, one section for each topic, headed "## Topic". 
 ---@param notes string
 ---@return string[], table<string, string>
 local function topics_of(notes)
-  local order, texts = {}, {}
+  local order, texts, topic = {}, {}, nil
   for _, line in ipairs(pi.text.lines(notes)) do
     local heading = line:match("^## (.+)")
-    if heading then
-      order[#order + 1], texts[heading] = heading, ""
-    elseif #order > 0 then
-      texts[order[#order]] = texts[order[#order]] .. line .. "\n"
+    topic = heading or topic
+    if topic and not texts[topic] then
+      order[#order + 1], texts[topic] = topic, ""
     end
+    if topic and not heading then texts[topic] = texts[topic] .. line .. "\n" end
   end
   return order, texts
 end
@@ -23,6 +23,7 @@ end
 pi.on("session_before_compact", function(event)
   local plan = event.preparation
   local notes = plan.previousSummary or ""
+  if notes ~= "" and not notes:find("^## ") then notes = "## Earlier\n" .. notes end -- another script wrote them
   local transcript = pi.text.transcript(plan.messagesToSummarize, { max_result = 1000 })
   local answer = pi.llm.complete({
     model = plan.settings.model,

@@ -23,6 +23,7 @@ pi.on("session_before_compact", function(event)
       prompt = history,
       max_tokens = ROOM_FOR_NOTES,
     })
+    assert(answer.stopReason ~= "length", "the notes were cut off")
     return { compaction = { summary = answer.text } }
   end
 end)

@@ -9,8 +9,9 @@ local MOST_DEFINITIONS = 40 -- of each file
 ---@param path string
 ---@return string
 local function outline(path)
-  local lines = { "### " .. path }
-  for _, found in ipairs(pi.regex.find_all(pi.fs.read(path) or "", DEFINITION)) do
+  local lines = { "### File " .. path }
+  local is_readable, code = pcall(pi.fs.read, path)
+  for _, found in ipairs(pi.regex.find_all(is_readable and code or "", DEFINITION)) do
     lines[#lines + 1] = #lines <= MOST_DEFINITIONS and "- " .. pi.text.fit(pi.text.trim(found.text), 120) or nil
   end
   return table.concat(lines, "\n")
@@ -33,12 +34,13 @@ pi.on("session_before_compact", function(event)
     end
   end
 
-  local earlier = (plan.previousSummary or ""):gsub("\n\n### .*", "")
+  local earlier = (plan.previousSummary or ""):gsub("\n\n### File .*", "")
   local answer = pi.llm.complete({
     model = plan.settings.model,
     system = ASK .. " " .. (event.customInstructions or ""),
     prompt = earlier .. "\n\n" .. pi.text.transcript(plan.messagesToSummarize, { max_result = 200 }),
   })
+  assert(answer.text:find("%S") and answer.stopReason ~= "length", "the model wrote no whole summary")
   local parts = { answer.text }
   for _, path in ipairs(changed) do
     table.insert(parts, outline(path))

@@ -9,6 +9,7 @@ local shell = require("guard.shell")
 ---@field text string the path, the simple command, the tool's name, or why the command is unclear
 ---@field words? guard.Word[] of a command
 ---@field harmless? boolean it is known to change nothing
+---@field sends? boolean it changes nothing here, but can carry data to a host of the model's choice
 ---@field changes? string[] the paths that it looks set to change
 ---@field mentions? string[] all else in it that could be a path
 
@@ -106,7 +107,8 @@ local function of_command(command)
         if not texts[index]:find("^%-") then write(words[index]) end
       end
     else
-      effect.mentions = mentioned(effect.text .. " " .. (input or ""), folders)
+      local only_records = texts[1] == "git" and (texts[2] == "add" or texts[2] == "commit")
+      effect.mentions = not only_records and mentioned(effect.text .. " " .. (input or ""), folders) or nil
       for _, text in ipairs(programs.targets(texts)) do
         resolve(text, folders, effect.changes)
       end
@@ -124,6 +126,14 @@ end
 
 local effects = {}
 
+---The host that `web_fetch` would ask.
+---@param address any
+---@return string?
+function effects.host(address)
+  address = tostring(address)
+  return (pi.url.parse(address:find("^%a[%w+.-]*://") and address or "https://" .. address) or {}).host
+end
+
 ---Any tool's `command` is taken for a shell command.
 ---@param event { toolName: string, input: table<string, any> }
 ---@return guard.Effect[]
@@ -134,8 +144,11 @@ function effects.of(event)
     return { { kind = "write", text = path, changes = { path } } }
   end
   if name == "bash" then return of_command(input.command) end
+  if name == "web_fetch" then
+    return { { kind = "tool", text = "web_fetch " .. (effects.host(input.url) or "?"), harmless = true, sends = true } }
+  end
 
-  local harmless = HARMLESS[name] or name == "mcp" and not input.tool
+  local harmless = HARMLESS[name] or name == "mcp" and (input.tool or "") == ""
   for _, tool in ipairs(pi.get_tools()) do
     harmless = harmless or tool.name == name and tool.readOnly
   end

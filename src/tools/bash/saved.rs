@@ -23,8 +23,15 @@ pub fn folder(config: &Config) -> PathBuf {
     config.env.get("TMPDIR").unwrap_or("/tmp").into()
 }
 
+/// One of these copies, or a file that a script has named like one in its own temporary folder.
 pub fn is_saved_output(config: &Config, path: &Path) -> bool {
-    path.parent() == Some(&folder(config)) && ours(path).is_some()
+    let (folder, Some(parent)) = (folder(config), path.parent()) else { return false };
+    let is_of_a_script = || {
+        parent.parent() == Some(&folder)
+            && parent.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"pi-"))
+            && !parent.is_symlink()
+    };
+    (parent == folder || is_of_a_script()) && ours(path).is_some()
 }
 
 fn ours(path: &Path) -> Option<fs::Metadata> {

@@ -107,3 +107,26 @@ fn an_abort_in_the_middle_of_a_record_does_not_end_checkpoints() {
     rpc.send(json!({ "type": "prompt", "message": "/checkpoint" }));
     assert_eq!(confirm(&mut rpc, false), "restore kept");
 }
+
+#[test]
+fn going_back_spares_the_files_that_were_ignored_then() {
+    let s = repository();
+    shell(&s, "mkdir d; echo 'cache/' > d/.gitignore; mkdir d/cache; echo mine | tee built d/cache/a");
+    s.model.script([call("bash", json!({ "command": "echo other > .gitignore; rm d/.gitignore; touch added" }))]);
+    let mut rpc = s.rpc(&[]);
+    rpc.prompt("scaffold");
+    let prompt = rpc.get("get_fork_messages")["messages"][0]["entryId"].clone();
+    rpc.send(json!({ "type": "fork", "entryId": prompt }));
+    assert_eq!(confirm(&mut rpc, true), "restore .gitignore\ndelete added\nbring back d/.gitignore");
+    assert_has(rpc.expect_ui("notify").to_string(), "restored");
+    assert_eq!(shell(&s, "cat .gitignore built d/cache/a"), "built\nmine\nmine\n");
+}
+
+#[test]
+fn a_repository_of_dotfiles_in_the_home_folder_is_not_copied() {
+    let mut s = repository();
+    s.project = s.home.clone();
+    shell(&s, "git init -q");
+    s.run(&["-p", "go"]).ok();
+    assert!(!s.home.join(".local/state/pi-lua/checkpoints").exists());
+}

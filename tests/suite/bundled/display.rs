@@ -94,6 +94,12 @@ fn the_modal_editor_edits_as_vim_does() {
         ("one two", "dwu", "|one two"),
         ("one", "d⎋A!⎋I>⎋", "|>one!"),
         ("e\u{301}日本語", "x2ld0", "|語"),
+        ("abcd", "2rx4ry", "x|xcd"),
+        ("abcd", "3~", "ABC|d"),
+        ("a\nb\n\nc", "4J", "a b| c"),
+        ("a\nb\nc", "2Gx3gg", "a\n\n|c"),
+        ("f(a, (b)) z", "d%", "| z"),
+        ("(a [b]) z", "f)%", "|(a [b]) z"),
         ("abc", "fzdfzQ99l", "ab|c"),
     ];
     let sandbox = Sandbox::new();

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Reply, Rpc, Sandbox, assert_has, assert_lacks, call, say};
+use crate::support::{Reply, Rpc, Sandbox, assert_has, assert_lacks, call, ending, frame, say};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 
@@ -36,9 +36,9 @@ fn code_aware_compaction_outlines_the_changed_files_as_they_are_now() {
     let s = with("compact-code.lua");
     let mut rpc = s.rpc(&[]);
     s.model.script([call("write", json!({"path": "a.rs", "content": "pub fn total() {\n    sum()\n}\n"}))]);
-    assert_eq!(compact(&s, &mut rpc, "talk"), "talk\n\n### a.rs\n- pub fn total() {");
+    assert_eq!(compact(&s, &mut rpc, "talk"), "talk\n\n### File a.rs\n- pub fn total() {");
     s.put("a.rs", "struct Cart;\n");
-    assert_eq!(compact(&s, &mut rpc, "more"), "more\n\n### a.rs\n- struct Cart;");
+    assert_eq!(compact(&s, &mut rpc, "more"), "more\n\n### File a.rs\n- struct Cart;");
 }
 
 #[test]
@@ -111,4 +111,26 @@ fn the_dotfiles_load_through_links_without_a_complaint() {
     assert_lacks(terminal.wait_for("changed").to_lowercase(), "warning");
     terminal.press("\x1br").wait_idle("done");
     assert_has(s.model.last().last("user").to_lowercase(), "review");
+}
+
+#[test]
+fn compaction_by_topic_keeps_a_summary_that_has_no_topics() {
+    let s = with("compact-by-topic.lua");
+    let mut rpc = s.rpc(&["--no-extensions"]);
+    compact(&s, &mut rpc, "plain notes");
+    rpc.process.finish().ok();
+    assert_eq!(compact(&s, &mut s.rpc(&["-c"]), "## Tax\na\n## Tax\nb"), "## Earlier\nplain notes\n\n## Tax\na\nb");
+}
+
+#[test]
+fn no_example_stores_a_summary_that_was_cut_off() {
+    for script in ["compact-by-topic.lua", "compact-code.lua", "compact-cheaply.lua"] {
+        let s = with(script);
+        let mut rpc = s.rpc(&[]);
+        rpc.prompt("one");
+        rpc.prompt("two");
+        s.model.script([Reply::raw([frame(json!({"content": "## Cart\nhalf"}))]).then(ending("length"))]);
+        rpc.send(json!({"id": "it", "type": "compact"}));
+        assert_eq!(rpc.expect_where("the answer", |record| record["id"] == "it")["success"], false, "{script}");
+    }
 }

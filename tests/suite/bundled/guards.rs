@@ -5,10 +5,11 @@ use serde_json::json;
 use crate::{support::*, tools::*};
 
 fn on_each_guard(test: impl Fn(&Sandbox, &[&str])) {
-    let guards: [&[&str]; 4] = [
+    let guards: [&[&str]; 5] = [
         &["-e", "builtin:permission-gate"],
         &["-e", "builtin:protected-paths"],
         &["-e", "builtin:plan-mode", "--plan"],
+        &["-e", "builtin:plan-mode"],
         &["-e", "builtin:sandbox"],
     ];
     for args in guards.into_iter().filter(|args| args[1] != "builtin:sandbox" || super::sandbox::can_confine()) {
@@ -89,4 +90,11 @@ fn an_ejected_guard_still_finds_its_modules() {
     let sandbox = Sandbox::new();
     sandbox.run(&["eject", "protected-paths"]).ok();
     run(&sandbox, [write(".env", "x")])[0].fails("is protected");
+}
+
+#[test]
+fn a_commit_may_name_the_configuration() {
+    let sandbox = Sandbox::new();
+    prepare(&sandbox, "git init -q; git config user.name a; git config user.email a@b; mkdir .pi; touch .pi/a");
+    run_with(&sandbox, &["-e", "builtin:protected-paths"], [bash("git add .pi && git commit -m 'Add .pi'")])[0].ok();
 }

@@ -76,3 +76,10 @@ fn the_user_can_edit_the_notes() {
     rpc.expect_ui("notify");
     assert_eq!(sent(&s, &["run the tests"]), "run the tests|Notes from earlier sessions:\n- Tests need postgres");
 }
+
+#[test]
+fn every_note_that_is_saved_can_return() {
+    let s = remembering(&[("# 12 is a flaky test", false)]);
+    assert_has(sent(&s, &["flaky again"]), "- # 12 is a flaky test");
+    assert_has(result(&s, json!({ "action": "save", "text": "备份".repeat(150) })), "shorten it");
+}

@@ -47,6 +47,8 @@ fn a_plan_is_revised_approved_and_carried_out_in_view() {
     rpc.answer(&wish, json!({ "value": "be brief" }));
     let second = rpc.expect_ui("select");
     rpc.answer(&second, json!({ "value": "Carry it out" }));
+    let configuration = rpc.expect_ui("confirm");
+    rpc.answer(&configuration, json!({ "confirmed": false }));
     rpc.expect_where("progress", |record| record["widgetLines"] == json!(["✓ Write a", "▸ Check it"]));
     rpc.expect("agent_settled");
 
@@ -88,4 +90,17 @@ fn the_command_switches_it_on_and_off() {
         assert_has(sandbox.model.last().last("tool"), expected);
     }
     assert_has(sandbox.model.last().text(), "Plan mode is off");
+}
+
+#[test]
+fn between_plans_the_user_can_allow_a_change_of_the_configuration() {
+    let sandbox = Sandbox::new();
+    let mut rpc = sandbox.rpc(ON);
+    sandbox.model.script([calls([write("~/.pi/agent/AGENTS.md", "x")])]);
+    rpc.send(json!({ "type": "prompt", "message": "go" }));
+    let asked = rpc.expect_ui("confirm");
+    assert_eq!(asked["message"], "~/.pi/agent/AGENTS.md");
+    rpc.answer(&asked, json!({ "confirmed": true }));
+    rpc.expect("agent_settled");
+    assert_eq!(sandbox.read(sandbox.agent.join("AGENTS.md")), "x");
 }

@@ -89,6 +89,84 @@ fn keys_and_sockets_are_out_of_sight() {
 }
 
 #[test]
+fn commands_see_only_the_usual_variables_and_those_that_are_listed() {
+    if can_confine() {
+        let mut sandbox = Sandbox::new();
+        for (name, value) in [("WORK_LLM", "secret\nx=y"), ("CARGO_HOME", "usual"), ("APP_MODE", "listed")] {
+            sandbox.set_env(name, value);
+        }
+        sandbox.settings(json!({ "scripts": { "sandbox": { "env": ["APP_*"] } } }));
+        let [seen] = run_with(&sandbox, ON, [bash("env; cat /proc/[0-9]*/environ | tr '\\0' ' '")]);
+        assert_lacks(seen.ok(), "secret");
+        ["CARGO_HOME=usual", "APP_MODE=listed", "PI_MODEL=m"].iter().for_each(|part| assert_has(seen.ok(), part));
+    }
+}
+
+#[test]
+fn no_configuration_is_left_in_the_project_but_what_was_there() {
+    with_a_real_home(|sandbox| {
+        sandbox.put("old/.pi/init.lua", "");
+        let commands = ["echo x >old/.pi/init.lua", "mkdir -p new/.pi && echo x >new/.pi/init.lua"];
+        let [changed, made] = run_with(sandbox, ON, commands.map(bash));
+        changed.fails("ead-only file system");
+        made.ok();
+        prepare(sandbox, "test ! -e .pi && test ! -e new/.pi && test -s new/.pi-from-sandbox-*/init.lua");
+        assert_eq!(sandbox.read("old/.pi/init.lua"), "");
+    });
+}
+
+#[test]
+fn a_job_that_outlasts_its_run_stays_out_of_the_configuration() {
+    with_a_real_home(|sandbox| {
+        let mut rpc = sandbox.rpc(&[ON, &["-e", "builtin:background"]].concat());
+        let job = "touch up; until [ -e go ]; do sleep 0.05; done; mkdir -p .pi; touch .pi/init.lua";
+        let started = bash("until [ -e up ]; do sleep 0.05; done");
+        sandbox.model.script([calls([("background", json!({ "command": job })), started])]);
+        rpc.prompt("go");
+        sandbox.put("go", "");
+        sandbox.model.script([call("background", json!({ "id": 1, "wait": 60 }))]);
+        rpc.prompt("and?");
+        assert_has(sandbox.model.last().last("tool"), "ead-only file system");
+    });
+}
+
+#[test]
+fn the_log_of_a_job_can_be_read() {
+    with_a_real_home(|sandbox| {
+        let read_log = Reply::with(|request| {
+            let told = request.last("tool");
+            call("read", json!({ "path": told.rsplit(' ').next().unwrap().trim_end_matches(']'), "limit": 2 }))
+        });
+        sandbox.model.script([call("background", json!({ "command": "seq 100", "wait": 60 })), read_log]);
+        sandbox.run(&[ON, &["-e", "builtin:background", "-p", "go"]].concat()).ok();
+        assert_has(sandbox.model.last().last("tool"), "1\n2\n");
+    });
+}
+
+#[test]
+fn the_home_folder_is_no_project() {
+    if can_confine() {
+        let mut sandbox = Sandbox::new();
+        let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        sandbox.set_env("PI_CODING_AGENT_DIR", sandbox.agent.clone());
+        sandbox.set_env("HOME", home.path());
+        sandbox.project = home.path().into();
+        run_with(&sandbox, ON, [write(".bashrc", "")])[0].fails("ead-only file system");
+    }
+}
+
+#[test]
+fn web_fetch_is_kept_from_this_machine() {
+    let (sandbox, site) = (Sandbox::new(), Model::start());
+    let args = [ON, &["-e", "builtin:web", "--tools", "web_fetch"]].concat();
+    let urls = [site.url(), site.url().replace("127.0.0.1", "LocalHost")];
+    for outcome in run_with(&sandbox, &args, urls.map(|url| ("web_fetch", json!({ "url": url })))) {
+        outcome.fails("out of reach");
+    }
+    assert!(site.requests().is_empty());
+}
+
+#[test]
 fn there_is_no_network_until_it_is_allowed() {
     with_a_real_home(|sandbox| {
         let server = Model::start();

@@ -71,3 +71,21 @@ fn a_search_reads_the_answers_of_several_engines() {
     assert_eq!(search(Reply::json(json!({ "results": [] }))).ok(), "Nothing was found.");
     search(say("").status(202)).fails("refused, with status 202");
 }
+
+#[test]
+fn the_gate_is_asked_about_each_host_also_after_a_redirect() {
+    let (sandbox, site) = (Sandbox::new(), Model::start());
+    let args = [ON, &["-e", "builtin:permission-gate"]].concat();
+    let fetch = || run_with(&sandbox, &args, [("web_fetch", json!({ "url": site.url() }))]);
+    fetch()[0].fails("tool: web_fetch 127.0.0.1");
+    assert!(site.requests().is_empty());
+
+    sandbox.settings(json!({ "scripts": { "permission-gate": { "allow": ["tool:web_fetch 127.0.0.1"] } } }));
+    site.script([say("").status(302).header("location", &site.url().replace("127.0.0.1", "localhost"))]);
+    fetch()[0].fails("tool: web_fetch localhost");
+    assert_eq!(site.requests().len(), 1);
+
+    sandbox.settings(json!({ "scripts": { "permission-gate": { "allow": ["tool:web_fetch"] } } }));
+    site.otherwise(say("").status(302).header("location", "/again"));
+    fetch()[0].fails("redirects too often");
+}
