@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Cx, Script, Value, Waiting, meter::Call};
-use crate::registry::{Callback, Payload, Scope};
+use crate::registry::{Callback, EventKind, Payload, Scope};
 
 /// It can be called from any thread, and runs on its script's. The script's state lives while one of these does.
 #[derive(Clone)]
@@ -57,6 +57,7 @@ impl Function {
             cx: Cx { script: script.clone(), scope },
             cancel,
             withdrawn,
+            event: None,
             _open: script.commons.open.subscribe(),
         };
         let result = tokio::select! {
@@ -70,8 +71,19 @@ impl Function {
             let text = format!("{error:#}");
             let is_located = script.sources.is_located(&text) || text.starts_with(&format!("{origin}:"));
             let text = if is_located { text } else { format!("{origin}: {text}") };
+            // A failure to load is shown beside the log.
+            if script.is_staged() {
+                return anyhow!(text);
+            }
             script.log.write(&text);
-            anyhow!(error.downcast().ok().filter(|_| !script.is_staged()).map_or(text, |Bare { message, .. }| message))
+            anyhow!(error.downcast().map_or(text, |Bare { message, .. }| message))
+        })
+    }
+
+    /// As the handler of an event, in which reading an unknown field is an error.
+    pub fn handling(self, event: EventKind) -> Self {
+        Self::new(self.0.script.clone(), self.0.origin.clone(), move |arguments, call| {
+            (self.0.body)(arguments, Call { event: Some(event), ..call })
         })
     }
 

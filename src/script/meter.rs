@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::Cx;
-use crate::config::ScriptLimits;
+use crate::{config::ScriptLimits, registry::EventKind};
 
 /// How long past the limit a script has to notice it, before it counts as stuck.
 const GRACE: Duration = Duration::from_millis(500);
@@ -86,6 +86,8 @@ pub(super) struct Call {
     pub cancel: CancellationToken,
     /// Matters only before the call begins.
     pub withdrawn: Option<CancellationToken>,
+    /// Its argument is this event, so a field that is not there may be a mistake.
+    pub event: Option<EventKind>,
     /// The host does not close until this is dropped.
     pub _open: watch::Receiver<()>,
 }

@@ -46,6 +46,22 @@ pub enum Body {
     Waits(fn(Cx, Vec<Value>) -> Waiting),
 }
 
+/// Pi's names that are too far from ours to be guessed.
+const RENAMED: &[(&str, &str)] = &[
+    ("appendEntry", "session.append"),
+    ("events", "emit"),
+    ("getAllTools", "get_tools"),
+    ("getContextUsage", "context.usage"),
+    ("getSessionName", "session.info"),
+    ("registerEntryRenderer", "register_renderer"),
+    ("registerMessageRenderer", "register_renderer"),
+    ("setSessionName", "session.set_name"),
+    ("custom", "ui.overlay"),
+    ("onTerminalInput", "ui.on_key"),
+    ("pasteToEditor", "ui.insert_text"),
+    ("shutdown", "quit"),
+];
+
 /// What a name within `pi` stands for.
 pub(super) enum Member {
     Namespace,
@@ -62,9 +78,12 @@ impl Member {
                 _ => {}
             }
         }
-        let elsewhere = api::functions().find(|def| def.name.rsplit('.').next() == Some(key));
-        match elsewhere {
-            Some(def) => bail!("there is no pi.{prefix}{key}; did you mean pi.{}?", def.name),
+        let plain = |name: &str| name.replace('_', "").to_lowercase();
+        let is_same = |name: &&str| name.rsplit('.').next().is_some_and(|last| plain(last) == plain(key));
+        let same = || api::functions().map(|def| def.name).filter(is_same);
+        let renamed = RENAMED.iter().find(|(old, _)| plain(old) == plain(key)).map(|(_, new)| *new);
+        match renamed.or_else(|| same().find(|name| name.starts_with(prefix))).or_else(|| same().next()) {
+            Some(name) => bail!("there is no pi.{prefix}{key}; did you mean pi.{name}?"),
             None => bail!("there is no pi.{prefix}{key}{}", did_you_mean(key, Self::names(prefix))),
         }
     }

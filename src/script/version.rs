@@ -117,6 +117,10 @@ impl Script {
         })
     }
 
+    pub fn is_rhai(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"))
+    }
+
     fn phase(&self) -> Phase {
         *self.phase.borrow()
     }

@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value as Json;
 use strum::VariantNames;
 
 use super::{
-    Area,
+    Area, Field,
     shape::{At, conform_keys},
 };
 use crate::{
     chat::did_you_mean,
     registry::{EventKind, Hook, Listener, Payload, Scope},
-    script::{Cx, Function, Value},
+    script::{Cx, Function, Script, Value},
 };
+
+const LAST_VALUE: &str = " (Rhai returns the last statement's value even after `;`; `return;` returns nothing)";
 
 pub const AREA: Area = Area {
     title: "Listen",
@@ -30,6 +32,30 @@ pub const AREA: Area = Area {
     types: &[],
 };
 
+/// What every event has beside its own fields.
+pub const COMMON: &[Field] = &[
+    Field { name: "type", kind: "string", doc: "The event's name." },
+    Field { name: "agent?", kind: "string", doc: "The child agent that fired it, if one did." },
+    Field { name: "preview?", kind: "boolean", doc: "The request is only being inspected." },
+];
+
+/// Fails if `key` is no field of the event: a guard that compares `event.tool` would otherwise let everything pass.
+/// One function may handle several events, so the fields of any that the script handles are allowed.
+pub fn check_field(script: &Script, event: EventKind, key: &str) -> Result<()> {
+    let own = |event: EventKind| event.spec().fields.iter().map(|(name, _)| name.trim_end_matches('?'));
+    let known = || own(event).chain(COMMON.iter().map(|field| field.name.trim_end_matches('?')));
+    if known().any(|name| name == key) {
+        return Ok(());
+    }
+    // A version that has retired has no hooks left to judge by.
+    let hooks = script.contribution().hooks;
+    if hooks.is_empty() || hooks.iter().any(|hook| own(hook.event).any(|name| name == key)) {
+        return Ok(());
+    }
+    let (fields, hint) = (known().collect::<Vec<_>>().join(", "), did_you_mean(key, known()));
+    bail!("{event} has no field \"{key}\" (it has {fields}){hint}")
+}
+
 fn on(cx: &Cx, name: String, function: Function) -> Result<()> {
     if name.contains(':') {
         cx.contribute(|own| own.listeners.push(Listener { name, handler: function.callback() }));
@@ -41,11 +67,13 @@ fn on(cx: &Cx, name: String, function: Function) -> Result<()> {
             hint => bail!("unknown event \"{name}\"{hint}"),
         }
     };
+    let function = function.handling(event);
+    let advice = if cx.is_rhai() { LAST_VALUE } else { "" };
     let handler = move |payload: Payload, scope: Scope| {
         let function = function.clone();
         async move {
             let result = function.call(vec![payload.into()], scope).await?;
-            answer(event, result).with_context(|| function.origin().to_owned())
+            answer(event, result).map_err(|error| anyhow!("{}: {error:#}{advice}", function.origin()))
         }
     };
     cx.contribute(|own| own.hooks.push(Hook { event, handler: Arc::new(handler) }));

@@ -30,6 +30,7 @@ mod ui;
 mod url;
 mod vocabulary;
 
+pub use events::{COMMON, check_field};
 pub use table::{Area, Field, Form, Type};
 
 use super::Def;

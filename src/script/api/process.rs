@@ -79,6 +79,8 @@ pub const AREA: Area = Area {
 };
 
 fn command(cx: &Cx, program: &str, args: Vec<String>, options: &mut Options) -> Result<Command> {
+    let is_line = args.is_empty() && program.split_once(' ').is_some_and(|(first, _)| !first.contains('/'));
+    ensure!(!is_line, "no shell splits \"{program}\"; give the arguments as a list, or run sh with -c");
     let program = if program.starts_with("~/") { fs::absolute(cx, program) } else { program.into() };
     let mut command = process::command(&cx.agent.config(), program);
     command.args(args);

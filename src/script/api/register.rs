@@ -170,6 +170,7 @@ fn shortcut(cx: &Cx, key: String, shortcut: Value) -> Result<()> {
     let mut shortcut = Options::or_just("handler", shortcut);
     let (description, handler) = (shortcut.take("description")?, procedure(shortcut.take("handler")?));
     let shortcut = Shortcut { chord: key.parse()?, description, handler };
+    ensure!(shortcut.chord != "ctrl+c".parse()?, "ctrl+c always stops work, and is not a script's to take");
     cx.contribute(|own| upsert(&mut own.shortcuts, shortcut, |it| &it.chord));
     Ok(())
 }

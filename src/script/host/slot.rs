@@ -23,7 +23,7 @@ use crate::{
     chat::Owner,
     config::{Config, Problem},
     registry::{EventKind, Rank, Scope},
-    script::{Script, lua, rhai, sources::Sources, version::Record},
+    script::{Script, Value, lua, rhai, sources::Sources, version::Record},
     ui::{Level, Mode, Request},
 };
 
@@ -59,13 +59,18 @@ struct State {
 
 /// Runs a staged script's file.
 pub async fn run(script: &Arc<Script>) -> Result<()> {
-    let is_rhai = script.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"));
-    let main = if is_rhai { rhai::start(script) } else { lua::start(script, lua::Entry::File)? };
+    let main = if script.is_rhai() { rhai::start(script) } else { lua::start(script, lua::Entry::File)? };
     let late = |_| {
         let (owner, limit) = (&script.owner, MAX_LOAD.as_secs());
         anyhow!("{owner}: it was still loading after {limit} s; do slow work in a handler or with pi.after")
     };
-    timeout(MAX_LOAD, main.call(Vec::new(), Scope::awaited())).await.map_err(late)?.map(drop)
+    let is_wrapped = timeout(MAX_LOAD, main.call(Vec::new(), Scope::awaited())).await.map_err(late)??;
+    if matches!(is_wrapped, Value::Bool(true)) {
+        let name = script.agent.config().dirs.shorten_within(script.owner.as_str());
+        let advice = "use pi at the top level of a script, and keep modules in lua/";
+        script.agent.notify(Level::Warning, format!("{name} returns a function, which nothing calls; {advice}"));
+    }
+    Ok(())
 }
 
 /// How many things a version does that may keep the tools from doing harm.

@@ -34,7 +34,7 @@ fn report(Status { owner, live, error, registered, .. }: Status) -> String {
     match error {
         Some(error) if live => format!("The script {owner} failed to load; its last good version still runs.\n{error}"),
         Some(error) => format!("The script {owner} failed to load.\n{error}"),
-        None if registered.is_empty() => format!("The script {owner} loaded."),
+        None if registered.is_empty() => format!("The script {owner} loaded, and registers nothing."),
         None => format!("The script {owner} loaded.\n{}", registered.join("\n")),
     }
 }

@@ -157,15 +157,19 @@ impl State {
         mut input: Vec<Value>,
         call: &Rc<Call>,
     ) -> Result<Value> {
+        let mut event = call.event;
         loop {
             let step = self.within(call, || {
-                let input: mlua::Result<MultiValue> = input.into_iter().map(|it| self.to_lua(lua, it)).collect();
-                let output: mlua::Value =
-                    input.and_then(|it| thread.resume(it)).map_err(|error| self.explain(error))?;
-                match thread.is_finished() {
-                    true => self.to_value(output).context("what the function returned is not usable").map(Some),
-                    false => Ok(None),
-                }
+                let resume = || {
+                    let input: MultiValue =
+                        input.into_iter().map(|it| self.to_lua(lua, it)).collect::<mlua::Result<_>>()?;
+                    if let Some(event) = event.take() {
+                        self.prelude().event.call::<()>((input.front().cloned(), event.name()))?;
+                    }
+                    thread.resume(input)
+                };
+                let output = resume().map_err(|error| self.explain(error))?;
+                thread.is_finished().then(|| self.result(output)).transpose()
             });
             let waiting = self.waiting.take();
             if let Some(result) = step? {
@@ -180,6 +184,16 @@ impl State {
                 Ok(value) => vec![true.into(), value],
                 Err(error) => vec![false.into(), format!("{name}: {error:#}").into()],
             };
+        }
+    }
+
+    /// The first of a function's results. `return nil, "why"` is Lua's other way to fail, and so is an error.
+    fn result(&self, results: MultiValue) -> Result<Value> {
+        use mlua::Value::{Boolean, Nil, String};
+        let mut results = results.into_iter();
+        match (results.next().unwrap_or(Nil), results.next(), results.next()) {
+            (Nil | Boolean(false), Some(String(why)), None) => Err(anyhow!(why.to_string_lossy())),
+            (first, ..) => self.to_value(first).context("what the function returned is not usable"),
         }
     }
 

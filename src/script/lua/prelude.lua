@@ -90,13 +90,18 @@ end
 G.pi = namespace("")
 G.pi.null = host.null
 
----The metatable of an event whose large fields are built when they are first read.
+---The metatable of an event whose large fields are built on first use, and whose unknown ones are errors.
 local Lazy = {}
 
 function Lazy:__index(key)
-  local build = getmetatable(self).unbuilt[key]
-  if not build then return nil end
-  self[key] = build()
+  local meta = getmetatable(self)
+  local build = meta.unbuilt[key]
+  if build then
+    self[key] = build()
+  elseif meta.event and type(key) == "string" then
+    local ok, problem = host.field(meta.event, key)
+    if not ok then error(problem, 2) end
+  end
   return rawget(self, key)
 end
 
@@ -114,6 +119,12 @@ end
 
 local function lazy(unbuilt)
   return { unbuilt = unbuilt, __index = Lazy.__index, __newindex = Lazy.__newindex, __pairs = Lazy.__pairs }
+end
+
+local function event(fields, name)
+  local meta = getmetatable(fields) or lazy {}
+  meta.event = name
+  setmetatable(fields, meta)
 end
 
 -- The usual path starts with the working folder, whose files may not be trusted.
@@ -145,10 +156,11 @@ end
 
 G.debug = { traceback = host.traceback }
 
-local entries = { wrap = wrap, lazy = lazy }
+local entries = { wrap = wrap, lazy = lazy, event = event }
 
+---Says whether the file returned a function, as an extension of Pi's does.
 function entries.file()
-  answer(host.main())()
+  return type(answer(host.main())()) == "function"
 end
 
 function entries.console(code)

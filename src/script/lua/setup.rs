@@ -10,7 +10,7 @@ use anyhow::Result;
 use mlua::{HookTriggers, IntoLua, Lua, LuaString, Table, VmState, chunk::ChunkMode};
 
 use super::{Entry, State};
-use crate::script::{Member, Value};
+use crate::script::{Member, Value, api};
 
 /// How many instructions run between two looks at the clock: some tens of microseconds' worth.
 const CHECK_EVERY: u32 = 10_000;
@@ -19,6 +19,7 @@ const CHECK_EVERY: u32 = 10_000;
 pub struct Prelude {
     pub wrap: mlua::Function,
     pub lazy: mlua::Function,
+    pub event: mlua::Function,
     /// The metatables that mark a list, which stays one when it is empty, and a handle.
     pub list: Table,
     pub handle: Table,
@@ -42,13 +43,16 @@ impl State {
     pub(super) fn set_up(self: &Rc<Self>, lua: &Lua, entry: Entry) -> mlua::Result<()> {
         static PRELUDE: OnceLock<Vec<u8>> = OnceLock::new();
         static STREAMS: OnceLock<Vec<u8>> = OnceLock::new();
+        // Nearly all that is made here is kept, so there is nothing to collect.
+        lua.gc_stop();
         let host = self.host(lua)?;
         let entries: Table = compiled(lua, &PRELUDE, include_str!("prelude.lua"))?.call((lua.globals(), &host))?;
         compiled(lua, &STREAMS, include_str!("streams.lua"))?.call::<()>((lua.globals(), host))?;
-        let (wrap, lazy) = (entries.get("wrap")?, entries.get("lazy")?);
-        self.prelude.set(Prelude { wrap, lazy, list: lua.create_table()?, handle: lua.create_table()? }).ok();
+        let (wrap, lazy, event) = (entries.get("wrap")?, entries.get("lazy")?, entries.get("event")?);
+        self.prelude.set(Prelude { wrap, lazy, event, list: lua.create_table()?, handle: lua.create_table()? }).ok();
         self.functions.borrow_mut().insert(0, entries.get(<&str>::from(entry))?);
 
+        lua.gc_restart();
         lua.set_memory_limit(self.script.meter.memory)?;
         let state = self.clone();
         let check = move |_: &Lua, _: &mlua::debug::Debug| state.check().map(|()| VmState::Continue);
@@ -82,6 +86,10 @@ impl State {
                     .map_err(|error| state.explain(error)),
             });
             answer(lua, member)
+        })?;
+        self.offer(lua, &host, "field", |state, lua, (event, key): (String, LuaString)| {
+            let event = event.parse().map_err(mlua::Error::external)?;
+            answer(lua, api::check_field(&state.script, event, &key.to_string_lossy()).map(|()| true))
         })?;
         self.offer(lua, &host, "main", |state, lua, ()| {
             let sources = &state.script.sources;

@@ -33,7 +33,9 @@ impl State {
         let mut parts = text.split(HEADING);
         let (message, traceback) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let places = traceback.lines().filter_map(|line| sources.place_in(line.trim_start()));
-        let explained = sources.explain(message, places.filter_map(|(path, line)| Some((path, line?))).collect());
+        let is_ctx = message.contains("a nil value") && message.ends_with("'ctx')");
+        let advised = if is_ctx { &format!("{message}; there is no ctx, and everything hangs on pi") } else { message };
+        let explained = sources.explain(advised, places.filter_map(|(path, line)| Some((path, line?))).collect());
         let mut calls = traceback.lines().skip(1).map(str::trim_start);
         let is_raised = calls.next() == Some(RAISED) && calls.next().is_some_and(|caller| sources.is_located(caller));
         if is_raised && !sources.is_located(message) && !message.starts_with("table: 0x") {

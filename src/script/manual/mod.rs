@@ -6,11 +6,4 @@ mod stubs;
 pub use reference::{entry, names, reference};
 pub use stubs::stubs;
 
-use super::api::Field;
-
-/// What every event has beside its own fields.
-const COMMON: &[Field] = &[
-    Field { name: "type", kind: "string", doc: "The event's name." },
-    Field { name: "agent?", kind: "string", doc: "The child agent that fired it, if one did." },
-    Field { name: "preview?", kind: "boolean", doc: "The request is only being inspected." },
-];
+use super::api::COMMON;

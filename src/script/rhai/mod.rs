@@ -6,6 +6,7 @@
 mod captured;
 mod convert;
 mod engine;
+mod fields;
 mod traceback;
 
 use std::{
@@ -16,12 +17,12 @@ use std::{
     thread,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
 use rhai::{AST, Dynamic, Engine, EvalAltResult, FnPtr, GlobalRuntimeState, Module, NativeCallContext, Position};
 use tokio::sync::{OwnedMutexGuard, Semaphore, oneshot};
 
-use super::{Function, Script, Value, Waiting, meter::Call};
+use super::{Function, Script, Value, Waiting, api, meter::Call};
 
 /// Room for the deepest calls and expressions that the engine allows. Only what is used is resident.
 const STACK: usize = 32 << 20;
@@ -49,6 +50,7 @@ struct Defined {
     path: Arc<Path>,
     line: usize,
     parameters: usize,
+    reads: Arc<[fields::Read]>,
 }
 
 /// The call that a thread runs.
@@ -118,7 +120,7 @@ impl State {
         let (path, mut defined) = (Arc::<Path>::from(path), self.defined.lock());
         for def in ast.iter_fn_def() {
             let line = def.body.start_position().line().unwrap_or(1);
-            let new = Defined { path: path.clone(), line, parameters: def.params.len() };
+            let new = Defined { path: path.clone(), line, parameters: def.params.len(), reads: fields::reads(def).into() };
             defined.entry(def.name.to_string()).or_default().push(new);
         }
         Ok(ast)
@@ -147,6 +149,13 @@ impl State {
         let captured = pointer.curry().len();
         if let Some(def) = self.definition(pointer.fn_name(), captured + given.len()) {
             given.resize(def.parameters.saturating_sub(captured), Value::Null);
+            if let Some(event) = Running::current().call.event {
+                for read in def.reads.iter().filter(|read| read.parameter == captured) {
+                    let at = || vec![(def.path.to_path_buf(), read.line)];
+                    api::check_field(&self.script, event, &read.field)
+                        .map_err(|error| anyhow!(self.script.sources.explain(&error.to_string(), at())))?;
+                }
+            }
         }
         let arguments: Vec<Dynamic> = given.into_iter().map(|argument| self.to_rhai("function", argument)).collect();
         let context = NativeCallContext::from((&self.engine, pointer.fn_name(), None, global, Position::NONE));

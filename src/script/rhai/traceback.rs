@@ -35,6 +35,10 @@ impl State {
 
 /// What is wrong with such as `pi::ui::notfy (string)`, if `pi` has no such member.
 fn unknown_member(signature: &str) -> Option<String> {
+    let is_namespace = |name| matches!(Member::find("", name), Ok(Member::Namespace));
+    if signature == "pi" || signature.strip_prefix("pi::").is_some_and(is_namespace) {
+        return Some(format!("{signature} is a module, so :: follows it and not a dot, as in pi::ui::notify"));
+    }
     let name = signature.strip_prefix("pi::")?.split([' ', '(']).next()?;
     let mut prefix = String::new();
     for key in name.split("::") {

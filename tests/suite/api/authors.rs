@@ -21,6 +21,7 @@ fn check_lists_what_each_script_registers_or_why_it_fails() {
     {
         let listed = sandbox.run(&["check", file]).exits(1).stdout;
         assert!(listed.starts_with("FAILED ") && !listed.contains("\nok ") && !listed.contains("events:"), "{listed}");
+        assert_lacks(&listed, "printed:");
         assert_has(listed, expected);
     }
     assert!(sandbox.model.requests().is_empty() && sandbox.sessions().is_empty());

@@ -26,8 +26,13 @@ fn found(pattern: &str, text: &str) -> Vec<String> {
 #[test]
 fn the_committed_stubs_and_reference_are_what_the_binary_prints() {
     let reference = Sandbox::bare().run(&["docs", "reference"]).ok().stdout;
-    assert!(include_str!("../../../docs/reference.md") == reference, "run: pi docs reference > docs/reference.md");
-    assert!(include_str!("../../../scripts/types/pi.lua") == stubs(), "run: pi types --print > scripts/types/pi.lua");
+    for (file, right) in [("docs/reference.md", reference), ("scripts/types/pi.lua", stubs())] {
+        let path = format!("{}/{file}", env!("CARGO_MANIFEST_DIR"));
+        if std::fs::read_to_string(&path).unwrap() != right {
+            assert!(std::env::var_os("UPDATE_DOCS").is_some(), "{file} is out of date; run UPDATE_DOCS=1 cargo test");
+            std::fs::write(path, right).unwrap();
+        }
+    }
 }
 
 #[test]

@@ -12,6 +12,8 @@ fn a_mistake_at_load_names_its_line_and_the_nearest_name() {
         (r#"pi.register_tool({ name = "a", exectue = 1 });"#, r#"key "exectue" in tool; did you mean "execute"?"#),
         (r#"pi.exec("true", {}, { timeOut = 1 });"#, r#"key "timeOut" in options; did you mean "timeout"?"#),
         (r#"pi.ui.notfy("a");"#, r#"notify"?"#),
+        (r#"pi.setSessionName("a");"#, "set_name?"),
+        (r#"pi.setLabel("a");"#, "set_label?"),
     ] {
         in_both(&format!("local fine = 1;\n{mistake}"), |sandbox| {
             let stderr = sandbox.run(&["-p", "hello"]).exits(1).stderr;
@@ -36,6 +38,11 @@ fn wrong_arguments_are_named() {
         fails(function() pi.context.add({ id = "a" }); end, "\"text\" of section is missing");
         fails(function() pi.register_tool({ name = "my tool" }); end, "not a tool");
         fails(function() pi.register_tool({ name = "a", parameters = { path = { type = "string" } } }); end, "JSON Schema of an object");
+        fails(function() pi.register_tool({ name = "a", parameters = { properties = { p = "string" } } }); end, "parameters.properties.p must be a schema");
+        fails(function() pi.register_tool({ name = "a", parameters = { properties = { p = { type = "int" } } } }); end, "must be one of string, number");
+        fails(function() pi.register_tool({ name = "a", parameters = { properties = { p = { required = true } } } }); end, "p.required must be a list");
+        fails(function() pi.exec("git status"); end, "give the arguments as a list");
+        fails(function() pi.register_shortcut("ctrl+c", function() end); end, "always stops work");
         fails(function() pi.register_command("two words", function() end); end, "not one word");
         fails(function() pi.register_shortcut("cmd+x", function() end); end, "not one of ctrl");
         fails(function() pi.register_provider("a", { baseURL = "x" }); end, "did you mean \"baseUrl\"");
@@ -79,5 +86,33 @@ fn a_wrong_result_names_the_function_and_a_guard_then_blocks() {
             assert_has(result, expected);
         }
         assert!(!sandbox.project.join("made").exists());
+    });
+}
+
+#[test]
+fn a_guard_that_reads_a_field_that_its_event_lacks_blocks() {
+    let case = r#"local limit = "bash"; pi.on("tool_call", function(event)
+        if event.tool_name == limit then return { block = true }; end; end);
+    "#;
+    in_both(case, |sandbox| {
+        sandbox.model.script([call("bash", json!({"command": "touch made"}))]);
+        sandbox.run(&["-p", "go"]).ok();
+        let result = sandbox.model.last().last("tool");
+        assert_has(&result, r#":2: tool_call has no field "tool_name""#);
+        assert_has(&result, r#"did you mean "toolName"?"#);
+        assert!(!sandbox.project.join("made").exists());
+    });
+}
+
+#[test]
+fn a_handler_may_read_absent_fields_and_those_of_the_scripts_other_events() {
+    let case = r#"local both = function(event)
+        same({ event.agent == nil, event.parentToolCallId == nil, event.excludeFromContext == nil }, '[true, true, true]');
+        end; pi.on("tool_call", both); pi.on("user_bash", both);
+    "#;
+    in_both(case, |sandbox| {
+        sandbox.model.script([call("bash", json!({"command": "echo ran"}))]);
+        sandbox.run(&["-p", "go"]).ok();
+        assert_eq!(sandbox.model.last().last("tool").trim(), "ran");
     });
 }

@@ -105,3 +105,19 @@ fn a_scripts_other_functions_run_while_one_waits() {
     let body = "local done pi.after(1, function() done = 'meanwhile' end) repeat pi.sleep(0) until done return done";
     assert_eq!(run(body), "meanwhile");
 }
+
+#[test]
+fn nothing_and_a_message_is_a_failure() {
+    assert_has(run("return nil, 'no such note'"), "a.lua:1: no such note");
+    let sandbox = Sandbox::new();
+    sandbox.put_agent("extensions/a.lua", "pi.on('tool_call', function() return false, 'not today' end)");
+    assert_has(try_bash(&sandbox, &mut sandbox.rpc(&[])), "not today");
+}
+
+#[test]
+fn the_habits_of_pis_extensions_are_explained() {
+    assert_has(run("ctx.ui.notify('a')"), "everything hangs on pi");
+    let sandbox = Sandbox::new();
+    sandbox.put("a.lua", "return function(pi) pi.on('tool_call', print) end");
+    assert_has(sandbox.run(&["check", "a.lua"]).ok().stderr, "returns a function, which nothing calls");
+}

@@ -61,6 +61,8 @@ fn a_file_that_cannot_load_is_named_with_its_line() {
         ("\nimport \"bad\";", "bad.rhai:3: "),
         ("\nimport \"none\";", "a.rhai:2: module \"none\" was not found"),
         ("\nimport \"circle\";", "imports itself"),
+        ("\npi.on(\"input\", || ());", "a.rhai:2: pi is a module"),
+        ("\npi::ui.notify(1);", "a.rhai:2: pi::ui is a module"),
         ("\npi::on(\"tool_cal\", || ());", "a.rhai:2: pi::on: "),
     ];
     for (script, why) in cases {
@@ -100,4 +102,18 @@ fn a_captured_handle_that_one_call_waits_on_serves_another() {
     };
     assert_eq!(run("", &execute("")), "through");
     assert_has(run("", &execute(r#"cat = pi::start("cat");"#)), "use a copy");
+}
+
+#[test]
+fn a_value_that_a_handler_returns_by_accident_is_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.put_agent("extensions/a.rhai", r#"pi::on("tool_call", || { pi::now(); });"#);
+    assert_has(try_bash(&sandbox, &mut sandbox.rpc(&[])), "even after `;`");
+}
+
+#[test]
+fn only_the_events_own_fields_are_held_to_it() {
+    let before = r#"pi::on("tool_call", |it| { for it in [#{ a: 1 }] { print(it.a); } });
+        pi::on("tool_call", |it| { it.mine = 1; print(it.mine); print(it.keys()); print(it.input.other); });"#;
+    assert_eq!(run(before, "|args| args.text"), "hi");
 }
