@@ -133,6 +133,7 @@ pub enum Event {
     /// The end of its output so far.
     #[serde(skip)]
     ShellUpdate {
+        command: String,
         output: String,
     },
     /// It ended, as this `bashExecution` message.

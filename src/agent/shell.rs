@@ -81,8 +81,10 @@ impl Agent {
     }
 
     async fn run_command(&self, command: &str, id: Option<Value>, hooks: &Dispatch) -> Result<BashExecution> {
-        let events = self.own.events.clone();
-        let update = move |tail: ToolOutput| events.send(Event::ShellUpdate { output: text_of(&tail.content).into() });
+        let (events, named) = (self.own.events.clone(), command.to_owned());
+        let update = move |tail: ToolOutput| {
+            events.send(Event::ShellUpdate { command: named.clone(), output: text_of(&tail.content).into() })
+        };
         let job = Job { update: Arc::new(update), ..self.job(hooks) };
         let relay = |delta: &str| self.emit(Event::BashExecutionUpdate { id: id.clone(), delta: delta.into() });
         let relay = (self.mode() == Mode::Rpc).then_some(&relay as &(dyn Fn(&str) + Sync));

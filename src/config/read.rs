@@ -83,7 +83,7 @@ pub(super) fn read_object(path: &Path) -> Result<Object, Problem> {
 }
 
 pub(super) fn parse(path: &Path, text: &str) -> Result<Object, Problem> {
-    if path.extension().is_some_and(|extension| extension == "toml") {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
         return toml::from_str(text).map_err(|error| {
             Problem::new(path, error.message().trim_end()).at(error.span().map(|span| line_at(text, span.start)))
         });

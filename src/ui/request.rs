@@ -55,7 +55,6 @@ pub enum Request {
         owner: Owner,
         error: Option<String>,
     },
-    Title(String),
     /// The editor's text, with pastes expanded, and the caret as a byte offset in it.
     EditorText(Reply<(String, usize)>),
     SetEditorText {
@@ -114,6 +113,8 @@ pub enum Slot {
     Widget { key: String, below: bool },
     Status(String),
     Footer,
+    /// Of the terminal's window.
+    Title,
 }
 
 /// A surface above the transcript that has the keys. It lasts until the sender of `frames` is dropped;

@@ -42,7 +42,6 @@ impl Dialogs {
             Request::Clear { owner } => {
                 self.placed.remove(&owner).into_iter().flatten().for_each(|slot| place(sink, &slot, None));
             }
-            Request::Title(title) => drop(send(sink, json!({ "method": "setTitle", "title": title }))),
             Request::SetEditorText { text, .. } | Request::InsertText(text) => {
                 send(sink, json!({ "method": "set_editor_text", "text": text }));
             }
@@ -81,6 +80,7 @@ fn place(sink: &mut Sink, slot: &Slot, lines: Option<&[Line]>) {
             let placement = if *below { "belowEditor" } else { "aboveEditor" };
             json!({ "method": "setWidget", "widgetKey": key, "widgetLines": lines, "widgetPlacement": placement })
         }
+        Slot::Title => json!({ "method": "setTitle", "title": lines.unwrap_or_default().join(" ") }),
         Slot::Header | Slot::Footer => return,
     };
     send(sink, fields);

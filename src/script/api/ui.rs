@@ -44,7 +44,7 @@ pub const AREA: Area = Area {
         /// Replaces the footer.
         "ui.set_footer"("lines?": "pi.Lines") = now, |cx, lines| place(cx, Slot::Footer, lines);
         /// Sets the terminal's title.
-        "ui.set_title"("text": "string") = now, |cx, text| tell(cx, Request::Title(text));
+        "ui.set_title"("text": "string") = now, |cx, text: String| place(cx, Slot::Title, (!text.is_empty()).then(|| json!(text)));
         /// What the editor holds.
         "ui.get_editor_text"() -> "string" = waits, |cx| async move { Ok(editor_state(&cx).await.0) };
         /// How many bytes of the editor's text are before the caret.

@@ -1,7 +1,7 @@
 //! What the agent's events change on the screen.
 
 use super::App;
-use crate::{agent::Event, ui::Level};
+use crate::{agent::Event, ui::{Level, Line, Slot}};
 
 /// A flood of events gives way to keys and frames after this many.
 const BATCH: usize = 512;
@@ -40,8 +40,13 @@ impl App {
             self.read_files();
         }
         self.footer.refresh(&self.env.agent);
-        self.terminal.set_title(self.slots.title.as_deref().unwrap_or(&self.footer.title));
+        self.show_title();
         self.show_header();
         self.ask_for_trust();
+    }
+
+    pub(super) fn show_title(&mut self) {
+        let scripted = self.slots.get(&Slot::Title).map(|lines| lines.iter().map(Line::plain).collect::<Vec<_>>().join(" "));
+        self.terminal.set_title(scripted.as_ref().unwrap_or(&self.footer.title));
     }
 }

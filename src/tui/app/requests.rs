@@ -42,19 +42,17 @@ impl App {
             Request::Place { owner, slot, lines } => {
                 let is_header = slot == Slot::Header;
                 self.slots.place(owner, slot, lines);
+                self.show_title();
                 if is_header {
                     self.show_header();
                 }
             }
             Request::Clear { owner } => {
                 self.slots.clear(&owner);
+                self.show_title();
                 self.show_header();
             }
             Request::Pin { owner, error } => self.slots.pin(owner, error),
-            Request::Title(title) => {
-                self.slots.title = Some(title).filter(|title| !title.is_empty());
-                self.refresh();
-            }
             Request::EditorText(reply) => drop(reply.send((self.editor.text(), self.editor.caret()))),
             Request::SetEditorText { text, caret } => {
                 self.editor.set_text(&text, caret);

@@ -20,7 +20,6 @@ pub struct Slots {
     /// In the order in which they were first filled.
     filled: Vec<(Owner, Slot, Vec<Line>)>,
     pins: BTreeMap<Owner, String>,
-    pub title: Option<String>,
     /// What the transcript was last given as its header.
     pub header: Vec<Line>,
 }
@@ -51,7 +50,7 @@ impl Slots {
         };
     }
 
-    /// Of several headers or footers, the newest.
+    /// Of several headers, footers or titles, the newest.
     pub fn get(&self, slot: &Slot) -> Option<&[Line]> {
         self.filled.iter().rfind(|(_, other, _)| other == slot).map(|(.., lines)| lines.as_slice())
     }

@@ -12,6 +12,10 @@ use crate::{
     ui::Level,
 };
 
+/// What other programs call our commands.
+const ELSEWHERE: [(&str, &str); 5] =
+    [("exit", "quit"), ("clear", "new"), ("config", "settings"), ("cost", "session"), ("status", "session")];
+
 #[derive(Default)]
 pub struct Outbox {
     /// Each with the images that are yet to be read for it.
@@ -129,6 +133,7 @@ impl App {
         let all = screens::listing(&self.env);
         let known = all.iter().map(|command| command.name.as_str());
         let near = nearest(name, known).filter(|near| strsim::osa_distance(name, near) <= 2);
+        let near = ELSEWHERE.iter().find(|(theirs, _)| *theirs == name).map(|(_, ours)| *ours).or(near);
         let hint = near.map(|near| format!(" Did you mean /{near}?")).unwrap_or_default();
         let (ui, title) = (self.env.ui.clone(), format!("Unknown command\nThere is no /{name}.{hint}"));
         self.outbox.sending = true;
@@ -159,9 +164,15 @@ impl App {
         self.outbox.sending = false;
         self.catch_up();
         if let Err(error) = result {
+            let failed = error.is_some();
             error.into_iter().for_each(|error| self.notice(Level::Error, format!("{error:#}")));
             let later = self.empty_outbox();
             self.restore([text].into_iter().chain(later).collect());
+            // The message is back in the editor, where /login would be typed after it.
+            let agent = &self.env.agent;
+            if failed && agent.model().is_none() && self.layers.top().is_none() {
+                self.run_builtin(if agent.models().running().is_empty() { "login" } else { "model" }, "");
+            }
         }
     }
 

@@ -1,5 +1,5 @@
 //! The editor's text as rows on the screen. Only the lines near the caret are laid out, so a key costs the same in a
-//! text of any length.
+//! text of any number of lines.
 
 use std::{borrow::Cow, fmt, ops::Range};
 
@@ -120,8 +120,8 @@ impl Editor {
     fn wrap(&self, offset: usize, line: &str, rows: &mut Vec<Range<usize>>) {
         let (mut start, mut used) = (0, 0);
         let mut word: Option<(usize, usize)> = None;
-        for (at, grapheme) in line.grapheme_indices(true) {
-            let width = self.width_of(grapheme);
+        for (at, grapheme, cells) in text::cells(line) {
+            let width = if grapheme.len() == 1 && cells == 1 { 1 } else { self.width_of(grapheme) };
             while used + width > self.width + usize::from(grapheme == " ") && at > start {
                 let (cut, before) = word.take().unwrap_or((at, used));
                 rows.push(offset + start..offset + cut);

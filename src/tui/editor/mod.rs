@@ -122,11 +122,13 @@ impl Editor {
         breaks
     }
 
-    /// The attached images that the text still names, by marker or, as after a recall, by path.
+    /// The attached images that the text still names, by marker or, as after a recall, by path. A path alone
+    /// counts while its file is there, so that one can write about an image that has gone.
     pub fn images(&self) -> Vec<PathBuf> {
         let text = self.text();
-        let mut images: Vec<_> =
-            self.folds.images().filter_map(|(path, image)| Some((text.find(path)?, image))).collect();
+        let marked: Vec<_> = self.text.chars().filter_map(|char| self.folds.get(char)?.image.as_ref()).collect();
+        let named = self.folds.images().filter_map(|(path, image)| Some((text.find(path)?, image)));
+        let mut images: Vec<_> = named.filter(|(_, image)| marked.contains(image) || image.exists()).collect();
         images.sort();
         images.dedup();
         images.into_iter().map(|(_, image)| image.clone()).collect()

@@ -1,7 +1,6 @@
 //! The usual questions, each one call.
 
-use super::{Action, Editor, Page, Pick, Picker, Press, Row, Screen, Ui};
-use crate::ui::Role;
+use super::{Action, Editor, Page, Pick, Picker, Press, Row, Screen, Ui, preamble::Preamble};
 
 /// With more options than this, a list can be searched.
 const FEW: usize = 7;
@@ -11,13 +10,14 @@ pub struct Form {
     pub title: String,
     pub message: String,
     pub field: Editor,
+    preamble: Preamble,
 }
 
 impl Form {
     /// Lines of the title after its first are shown as a message.
     pub fn new(title: &str, field: Editor) -> Self {
         let (title, message) = split(title);
-        Self { title: title.into(), message: message.into(), field }
+        Self { title: title.into(), message: message.into(), field, preamble: Preamble::default() }
     }
 }
 
@@ -39,7 +39,7 @@ impl Screen for Form {
             return Some(None);
         }
         let submitted = press.is(Action::Submit) && !self.field.break_at_backslash();
-        if !press.is(Action::Submit) {
+        if !press.is(Action::Submit) && !self.preamble.press(press) {
             self.field.press(press);
         }
         submitted.then(|| Some(self.field.text()))
@@ -53,10 +53,7 @@ impl Screen for Form {
             hints.splice(1..1, [(Action::NewLine, "new line"), (Action::ExternalEditor, "your editor")]);
         }
         page.hints(&hints);
-        if !self.message.is_empty() {
-            page.paragraph(&self.message, Role::Text);
-            page.blank();
-        }
+        self.preamble.draw(&self.message, page, if one_line { 1 } else { page.room() / 2 });
         let hidden = self.field.draw(page, if one_line { "> " } else { "" }, page.room());
         page.corner = hidden.to_string();
     }

@@ -11,6 +11,7 @@ mod list;
 mod page;
 mod pager;
 mod picker;
+mod preamble;
 
 use crossterm::event::{MouseEvent, MouseEventKind};
 

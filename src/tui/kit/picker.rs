@@ -1,12 +1,12 @@
 //! A list to choose from, narrowed by typing.
 
-use std::ops::Range;
-
-use super::{Action, Editor, List, Page, Placement, Press, Row, Screen, fuzzy};
+use super::{Action, Editor, List, Page, Placement, Press, Row, Screen, fuzzy, preamble::Preamble};
 use crate::{tui::text, ui::Role};
 
 const ROWS: usize = 12;
 const ABOUT_ROWS: usize = 2;
+/// The most rows on which a label that is too wide for the list is written out.
+const LABEL_ROWS: usize = 6;
 
 /// Rows are known by their place among all that were given, whatever the search shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +25,11 @@ pub struct Picker {
     pub message: String,
     /// Shown when there are no rows at all.
     pub empty: String,
-    /// The lines of the message that are in view, if not all are.
-    message_view: Option<Range<usize>>,
+    preamble: Preamble,
     rows: Vec<Row>,
     column: usize,
+    /// The width of the widest label.
+    widest: usize,
     matches: Vec<usize>,
     list: List,
     search: Editor,
@@ -44,9 +45,10 @@ impl Picker {
             title: title.into(),
             message: String::new(),
             empty: String::new(),
-            message_view: None,
+            preamble: Preamble::default(),
             rows: Vec::new(),
             column: 0,
+            widest: 0,
             matches: Vec::new(),
             list: List::default(),
             search: Editor::line("").placeholder("type to search"),
@@ -102,6 +104,7 @@ impl Picker {
     /// The search and the pointer's place stay.
     pub fn set_rows(&mut self, rows: Vec<Row>) {
         self.column = Row::column(rows.iter());
+        self.widest = rows.iter().map(|row| text::width(&row.label)).max().unwrap_or(0);
         self.rows = rows;
         self.filter();
     }
@@ -119,21 +122,23 @@ impl Picker {
         self.search.text()
     }
 
-    /// However long the message, `kept` rows stay for the answers, and all of it can be read by paging.
-    fn draw_message(&mut self, page: &mut Page, kept: usize) {
-        let lines = text::lines(&self.message, page.theme.fg(Role::Text), page.width);
-        let (total, room) = (lines.len(), page.room().saturating_sub(kept).max(1));
-        let shown = if total > room { room - 1 } else { total };
-        let top = self.message_view.as_ref().map_or(0, |view| view.start).min(total - shown);
-        self.message_view = (shown < total).then_some(top..top + shown);
-        lines.into_iter().skip(top).take(shown).for_each(|line| page.push(line));
-        if shown < total {
-            let key = page.keys.label(if top + shown < total { Action::SelectPageDown } else { Action::SelectPageUp });
-            page.push(
-                page.span(format!("… lines {}–{} of {total}; {key} shows more", top + 1, top + shown), Role::Warning),
-            );
+    /// The rows to keep below the list for [`Self::about`].
+    fn about_rows(&self, page: &Page) -> usize {
+        match (self.rows.iter().any(|row| !row.about.is_empty()), self.widest + 2 > page.width) {
+            (true, _) => ABOUT_ROWS,
+            // Wrapping at spaces may take a row more.
+            (_, true) => (self.widest.div_ceil(page.width.max(1)) + 1).min(LABEL_ROWS).min(page.room() / 2),
+            _ => 0,
         }
-        page.blank();
+    }
+
+    /// What the chosen row has to add, or else its label if the list had to cut that.
+    fn about(&self, page: &Page) -> &str {
+        match self.selected().map(|at| &self.rows[at]) {
+            Some(row) if row.about.is_empty() && text::width(&row.label) + 2 > page.width => &row.label,
+            Some(row) => &row.about,
+            None => "",
+        }
     }
 
     /// Rows whose label matches come before those that match only by their other text.
@@ -165,13 +170,7 @@ impl Screen for Picker {
             return before.map(Pick::Chosen);
         } else if let Some((action, _)) = self.actions.iter().find(|(action, _)| press.is(*action)) {
             return Some(Pick::Action(*action, before));
-        } else if let Some(view) = &mut self.message_view
-            && let Some(rows) = press.rows(view.len())
-            && !press.is(Action::SelectUp)
-            && !press.is(Action::SelectDown)
-        {
-            let top = view.start.saturating_add_signed(rows).min(usize::MAX / 2);
-            *view = top..top + view.len();
+        } else if self.preamble.press(press) {
         } else if !self.list.press(press, self.matches.len()) && self.search.press(press) && self.typed() != typed {
             self.list.selected = 0;
             self.filter();
@@ -191,14 +190,14 @@ impl Screen for Picker {
         page.hints(&[confirm].into_iter().chain(others).chain([cancel]).collect::<Vec<_>>());
 
         let searching = self.invites_search || !self.search.is_empty();
-        if !self.message.is_empty() {
-            self.draw_message(page, self.rows.len().min(4) + 1 + usize::from(searching));
-        }
+        self.preamble.draw(&self.message, page, self.rows.len().min(4) + usize::from(searching));
         if searching {
             self.search.draw(page, "> ", 1);
         }
-        let about =
-            if self.rows.iter().any(|row| !row.about.is_empty()) && page.room() > 6 { ABOUT_ROWS + 1 } else { 0 };
+        let about = match self.about_rows(page) {
+            rows @ 1.. if page.room() > 6 => rows + 1,
+            _ => 0,
+        };
         // The height is that of all rows, so that the search line holds still while they are narrowed.
         let most = if self.placement == Placement::Full { usize::MAX } else { ROWS.max(page.height / 2) };
         let rows = self.rows.len().min(most).min(page.room() - about).max(1);
@@ -210,9 +209,8 @@ impl Screen for Picker {
         }
         (page.next_row()..end).for_each(|_| page.blank());
         if about > 0 {
-            let text = self.selected().map_or("", |at| &self.rows[at].about);
-            let mut lines = text::lines(text, page.theme.fg(Role::Muted), page.width);
-            lines.resize(ABOUT_ROWS, Default::default());
+            let mut lines = text::lines(self.about(page), page.theme.fg(Role::Muted), page.width);
+            lines.resize(about - 1, Default::default());
             page.blank();
             lines.into_iter().for_each(|line| page.push(line));
         }

@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use ratatui::{
     backend::{Backend, CrosstermBackend},
-    buffer::Buffer,
+    buffer::{Buffer, Cell, CellDiffOption},
     layout::{Position, Rect},
 };
 use rustix::{event::{PollFd, PollFlags, poll}, io::Errno, termios::{self, OptionalActions, Termios}};
@@ -160,6 +160,7 @@ impl Terminal {
     /// Writes the cells that changed and then `escapes`, as one synchronised frame. If nothing changed, writes nothing.
     pub fn present(&mut self, cells: Buffer, cursor: Option<Position>, escapes: &str) -> io::Result<()> {
         self.next = cells;
+        self.erase_uncertain_rows()?;
         let mut changes = self.shown.diff_iter(&self.next).peekable();
         if changes.peek().is_none() && cursor == self.cursor && self.queued.is_empty() && escapes.is_empty() {
             return Ok(());
@@ -175,6 +176,21 @@ impl Terminal {
         self.cursor = cursor;
         std::mem::swap(&mut self.shown, &mut self.next);
         write(&frame)
+    }
+
+    /// Terminals disagree on the cells that an emoji or a cluster of characters takes, so writing over one may leave
+    /// a part of it behind. A row that changes and has one is erased, and then written whole.
+    fn erase_uncertain_rows(&mut self) -> io::Result<()> {
+        // No single character of the basic plane is longer. A link's cell states its own width.
+        let is_uncertain = |cell: &Cell| cell.symbol().len() > 3 && cell.diff_option == CellDiffOption::None;
+        let width = self.shown.area.width.into();
+        for (y, (old, new)) in self.shown.content.chunks_mut(width).zip(self.next.content.chunks(width)).enumerate() {
+            if (old.iter().any(is_uncertain) || new.iter().any(is_uncertain)) && old != new {
+                write!(self.queued, "\x1b[{};1H\x1b[2K", y + 1)?;
+                old.fill(Cell::EMPTY);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -10,13 +10,12 @@ mod wrap;
 use std::ops::Range;
 
 use ratatui::{
-    buffer::Buffer,
+    buffer::{Buffer, CellWidth},
     layout::Rect,
     style::Style,
     text::{Line, Span},
 };
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 pub use ansi::ansi;
 pub use clean::clean;
@@ -37,7 +36,7 @@ pub fn cells(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
             [b' '..=b'~'] | [b' '..=b'~', 0..0x80, ..] => (&rest[..1], 1),
             _ => {
                 let grapheme = rest.graphemes(true).next()?;
-                (grapheme, if grapheme.contains(char::is_control) { 0 } else { grapheme.width() })
+                (grapheme, if grapheme.contains(char::is_control) { 0 } else { grapheme.cell_width().into() })
             }
         };
         at += grapheme.len();

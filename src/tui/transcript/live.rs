@@ -62,8 +62,9 @@ impl Live {
                 let run = BashExecution { command, exclude_from_context, ..BashExecution::default() };
                 self.shells.push((run.command.clone(), document.push(Item::Shell(run, Some(Instant::now())))));
             }
-            Event::ShellUpdate { output } => {
-                if let Some(Item::Shell(run, _)) = self.shells.last().map(|(_, at)| document.change(*at)) {
+            Event::ShellUpdate { command, output } => {
+                let running = self.shells.iter().rfind(|(other, _)| other == command);
+                if let Some(Item::Shell(run, _)) = running.map(|(_, at)| document.change(*at)) {
                     run.output.clone_from(output);
                 }
             }

@@ -83,3 +83,18 @@ fn without_true_colour_a_theme_takes_the_nearest_of_256() {
     wait_for_colour(&terminal, "Heading", Color::Idx(208));
     assert_lacks(terminal.output(), "8;2;");
 }
+
+#[test]
+fn a_theme_that_does_not_load_says_where_the_mistake_is() {
+    for (file, text, message) in [
+        ("mine.toml", "name = 'dusk'\nextends = 'dark'", "mine.toml is \"dusk\""),
+        ("mine.toml", "name = 'mine'\nextends = 'drak'", "what \"mine\" extends: unknown theme \"drak\""),
+        ("mine.TOML", "name = 'mine'\nappearance = 'Dark'", "appearance: unknown variant"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.put_agent(&format!("themes/{file}"), text);
+        let mut terminal = sandbox.terminal(&["--use-theme", "mine"]);
+        terminal.resize(200, 24);
+        terminal.wait_for(message);
+    }
+}

@@ -101,6 +101,7 @@ fn an_unknown_command_is_sent_only_when_the_user_says_so() {
     assert_eq!(sandbox.model.request(0).last("user"), "/modle big");
     terminal.submit("/etc/hosts is a path");
     assert_eq!(sandbox.model.request(1).last("user"), "/etc/hosts is a path");
+    terminal.submit("/exit").wait_for("Did you mean /quit?");
 }
 
 #[test]
@@ -109,7 +110,8 @@ fn without_a_model_the_way_to_one_is_told_and_the_message_comes_back() {
     let mut terminal = sandbox.terminal(&[]);
     assert_has(terminal.wait_for("no model: /login"), "pi");
     terminal.wait_for("No model is set up");
-    terminal.submit("hello there").wait_until("the error", |screen| screen.matches("No model is set up").count() == 2);
+    terminal.submit("hello there").wait_for("── Log in");
+    assert_has(terminal.press(key::ESC).wait_gone("── Log in"), "✗ No model is set up");
     wait_editor(&terminal, "hello there");
 }
 
@@ -129,6 +131,10 @@ fn a_dropped_image_is_attached_and_a_broken_one_holds_the_message_back() {
     terminal.paste(&format!("file://{}", bad.display())).press(key::ENTER).wait_for("cannot attach");
     wait_editor(&terminal, bad.to_str().unwrap());
     assert_eq!(sandbox.model.requests().len(), 1);
+
+    std::fs::remove_file(&bad).unwrap();
+    terminal.submit(" has gone");
+    assert_has(sandbox.model.request(1).last("user"), "bad.png has gone");
 }
 
 #[test]

@@ -163,3 +163,31 @@ fn all_of_a_long_question_can_be_read_with_its_answers_in_view() {
     assert_lacks(terminal.submit("/quiz").wait_for("of 51"), "the sting");
     assert_has(terminal.press("\x1b[6~".repeat(9)).wait_for("the sting"), "→ Yes");
 }
+
+#[test]
+fn a_field_stays_in_view_below_a_long_question() {
+    let (_sandbox, mut terminal) = with_script(
+        r#"pi.register_command("quiz", function() pi.ui.input("Name?\n" .. ("line\n"):rep(50) .. "the end") end)"#,
+    );
+    terminal.submit("/quiz").wait_for("of 51");
+    terminal.press("typed").wait_for("> typed");
+    assert_has(terminal.press("\x1b[6~".repeat(9)).wait_for("the end"), "> typed");
+}
+
+#[test]
+fn an_answer_too_wide_for_its_list_is_written_out_while_it_is_pointed_at() {
+    let (_sandbox, mut terminal) = with_script(
+        r#"pi.register_command("quiz", function() pi.ui.select("Which?", { "short", ("word "):rep(40) .. "sting" }) end)"#,
+    );
+    assert_lacks(terminal.submit("/quiz").wait_for("→ short"), "sting");
+    terminal.press(key::DOWN).wait_for("sting");
+}
+
+#[test]
+fn a_title_goes_with_the_script_that_set_it() {
+    let (sandbox, terminal) = with_script("pi.ui.set_title('mine')");
+    let title_is = |start: &str| terminal.output().rsplit("\x1b]2;").next().is_some_and(|it| it.starts_with(start));
+    terminal.wait_until("the script's title", |_| title_is("mine"));
+    sandbox.put_agent("extensions/mine.lua", "");
+    terminal.wait_until("our title", |_| title_is("π"));
+}

@@ -121,3 +121,18 @@ fn nothing_is_written_at_rest() {
         terminal.output().len() == written
     });
 }
+
+/// The emulator gives a flag and a conjunct two narrow cells, the warning sign one, and the family six.
+#[test]
+fn characters_that_the_terminal_measures_otherwise_shift_nothing_and_leave_nothing_behind() {
+    let sandbox = Sandbox::new();
+    let mut terminal = ready(&sandbox, &[]);
+    for odd in ["🇩🇪", "स्ते", "⚠️", "👨‍👩‍👧", "ｶﾞ"] {
+        wait_editor(terminal.press("xxxxxxxxxxxx"), "xxxxxxxxxxxx");
+        terminal.press("\x01").paste(&format!("{odd}| ")).wait_for("xxxxxxxxxxxx");
+        terminal.wait_until("the bar in the third column", |_| {
+            terminal.screen().cell(20, 2).is_some_and(|cell| cell.contents() == "|")
+        });
+        wait_editor(terminal.press("\x0b\x15"), "");
+    }
+}

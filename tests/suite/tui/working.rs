@@ -70,3 +70,13 @@ fn escape_stops_the_users_own_command() {
     terminal.submit("go");
     assert_has(sandbox.model.request(0).text(), "sleep 100");
 }
+
+#[test]
+fn two_commands_at_once_each_show_their_own_output() {
+    let sandbox = Sandbox::new();
+    let mut terminal = ready(&sandbox, &[]);
+    terminal.submit("!until [ -e go ]; do sleep 0.02; done; echo $((6 * 7)); sleep 100").wait_for("● ! until");
+    terminal.submit("!touch go; sleep 100").wait_for("● ! touch");
+    assert_has(terminal.wait_for("│ 42"), "│ 42\n\n ● ! touch");
+    terminal.press(key::ESC).wait_gone(" to stop ");
+}
