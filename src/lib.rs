@@ -38,6 +38,9 @@ mod tui;
 
 mod cli;
 
+#[cfg(test)]
+mod fuzz;
+
 pub use self::{
     chat::{
         Assistant, BashExecution, BranchSummary, CompactionSummary, Content, Cost, Custom, Delta, Image, Message,

@@ -6,7 +6,7 @@ mod flags;
 mod headless;
 mod inputs;
 mod print;
-mod rpc;
+pub mod rpc;
 mod sink;
 mod start;
 mod stdio;

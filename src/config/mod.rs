@@ -4,7 +4,7 @@
 
 pub mod bundled;
 mod env;
-mod packages;
+pub mod packages;
 mod problem;
 mod read;
 mod resources;

@@ -74,6 +74,7 @@ impl Assembler {
         let history = History::build(&items, unsent, &from.hooks, &from.edits).await;
 
         let stored: Vec<_> = history.lines.iter().map(|line| line.message.clone()).collect();
+        let model = model.as_allowed(&stored);
         let repaired = self.wire.lock().0.run(&model, from.config.settings.images.block_images, &stored);
         let (sources, messages): (Vec<_>, Vec<_>) = repaired.into_iter().map(|it| (it.source, it.message)).unzip();
         let anchor = anchor.and_then(|anchor| {

@@ -36,6 +36,7 @@ impl Models {
         let (settings, mut history) = (&self.config.settings, std::mem::take(&mut request.messages));
         let (mut repair, mut encoder, mut attempt) = (Repair::default(), Encoder::default(), 0);
         loop {
+            request.model = request.model.as_allowed(&history);
             let repaired = repair.run(&request.model, settings.images.block_images, &history);
             request.messages = repaired.into_iter().map(|it| it.message).collect();
             let (body, scope) = (encoder.encode(&request, &self.config)?, scope.nested()?);
@@ -52,7 +53,7 @@ impl Models {
                 return Ok(outcome);
             };
             on(Step::Retry { attempt, delay, error: outcome.message.error_message.clone().unwrap_or_default() });
-            // Repair reads in it whether the vendor refused the signed thinking.
+            // The next attempt reads in it what the vendor objected to.
             history.push(Arc::new(Message::Assistant(outcome.message)));
             if cancel.run_until_cancelled(tokio::time::sleep(delay)).await.is_some() {
                 on(Step::Resumed);

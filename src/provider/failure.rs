@@ -76,12 +76,34 @@ const STALE_THINKING: &[&str] = &[
     "corrupted thought signature",
     "thought signature is not valid",
     "blocks cannot be modified",
+    "bound to a different conversation",
+];
+const BAD_IMAGES: &[&str] = &[
+    "could not process image",
+    "image.source.base64",
+    "too much media",
+    "does not represent a valid image",
+    "unable to process input image",
 ];
 
-/// Whether an error says that the vendor no longer accepts the signed thinking that it was sent.
-pub(super) fn is_stale_thinking(message: &str) -> bool {
-    let message = message.to_lowercase();
-    STALE_THINKING.iter().any(|phrase| message.contains(phrase))
+/// A part of a request that the vendor refuses, and would refuse in every later one. The next attempt goes without it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Objection {
+    /// Its own signed thinking, once the prompt, the tools or the key have changed.
+    Thinking,
+    /// An image that it cannot read, or more of them than it takes.
+    Images,
+    /// Summaries of thinking, which OpenAI gives only to an organisation that it has verified.
+    Summaries,
+}
+
+impl Objection {
+    pub fn of(message: &str) -> Option<Self> {
+        let lower = message.to_lowercase();
+        let unverified = &["must be verified to generate reasoning summaries"][..];
+        let known = [(Self::Thinking, STALE_THINKING), (Self::Images, BAD_IMAGES), (Self::Summaries, unverified)];
+        known.into_iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase))).map(|found| found.0)
+    }
 }
 
 impl Fault {
@@ -110,7 +132,11 @@ impl Fault {
     pub fn reported(error: &Value) -> Self {
         let status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let message = describe(error);
-        Self::new(classify(status.filter(|status| (400..600).contains(status)), &message), message)
+        let mut failure = classify(status.filter(|status| (400..600).contains(status)), &message);
+        if let Failure::Transient { after: after @ None } = &mut failure {
+            *after = named_wait(&message);
+        }
+        Self::new(failure, message)
     }
 
     /// A response whose status is not a success.
@@ -123,7 +149,7 @@ impl Fault {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
         let mut message = format!("{status} {}", if said.is_empty() { "(no body)" } else { &said });
         let mut failure = match (classify(Some(status), &said), header("x-should-retry")) {
-            (Failure::Transient { .. }, Some("false")) if !is_stale_thinking(&said) => Failure::Fatal,
+            (Failure::Transient { .. }, Some("false")) if Objection::of(&said).is_none() => Failure::Fatal,
             (Failure::Fatal, Some("true")) => Failure::Transient { after: None },
             (failure, _) => failure,
         };
@@ -144,6 +170,13 @@ fn asked_wait(millis: Option<&str>, seconds_or_date: Option<&str>) -> Option<Dur
         .and_then(|text| number(text, 1e-3))
         .or_else(|| number(seconds_or_date?, 1.0))
         .or_else(|| date(seconds_or_date?))
+}
+
+/// A throttle inside a stream has no header, so OpenAI names the wait in words: "Please try again in 41.5s."
+/// One of under two seconds is left to the usual delays, or the retries would be spent in no time.
+fn named_wait(message: &str) -> Option<Duration> {
+    let word = message.split_once("try again in ")?.1.split(' ').next()?.trim_end_matches('.');
+    Duration::try_from(word.parse::<jiff::SignedDuration>().ok()?).ok().filter(|wait| wait.as_secs() >= 2)
 }
 
 /// The message of an error object and its code, wherever the vendor put them.
@@ -169,7 +202,7 @@ fn classify(status: Option<u16>, message: &str) -> Failure {
         // Before overflow, since a throttle may speak of too many tokens.
         _ if status == Some(429) || says(THROTTLED) => later,
         _ if says(TOO_LONG) => Failure::Overflow,
-        _ if is_stale_thinking(message) => Failure::Transient { after: Some(Duration::ZERO) },
+        _ if Objection::of(message).is_some() => Failure::Transient { after: Some(Duration::ZERO) },
         _ if matches!(status, Some(401 | 403)) || says(BAD_KEY) => Failure::Auth,
         Some(408 | 409 | 500..) => later,
         None if says(BUSY) => later,

@@ -24,7 +24,7 @@ mod secret;
 mod select;
 mod send;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod vendor;
 mod wire;
 

@@ -1,13 +1,14 @@
 //! What is known about one model.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 use strum::VariantArray;
 use url::Url;
 
-use crate::chat::{Assistant, Cost, Object, ThinkingLevel, Usage};
+use super::failure::Objection;
+use crate::chat::{Assistant, Cost, Message, Object, ThinkingLevel, Usage};
 
 /// A model at one provider. It reads as an entry of models.json, and is written without what may hold a secret.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -94,6 +95,7 @@ pub(super) struct Compat {
     pub supports_store: bool,
     pub supports_developer_role: Option<bool>,
     pub supports_reasoning_effort: Option<bool>,
+    pub supports_reasoning_summary: Option<bool>,
     pub supports_usage_in_streaming: Option<bool>,
     pub supports_finish_reason: Option<bool>,
     pub supports_max_output_tokens: Option<bool>,
@@ -217,6 +219,24 @@ impl Model {
     /// Whether the signatures in `answer` mean anything to this model.
     pub(super) fn wrote(&self, answer: &Assistant) -> bool {
         answer.model == self.id && answer.provider == self.provider && answer.api == self.api
+    }
+
+    /// Where in `history` this model last made that objection. It is stored with the session, so it outlasts a restart.
+    pub(super) fn last_objected(&self, objection: Objection, history: &[Arc<Message>]) -> Option<usize> {
+        let objects = |answer: &Assistant| {
+            answer.error_message.as_deref().is_some_and(|said| self.wrote(answer) && Objection::of(said) == Some(objection))
+        };
+        history.iter().rposition(|message| message.as_assistant().is_some_and(objects))
+    }
+
+    /// The model without what `history` shows that the user's account may not ask of it.
+    pub fn as_allowed(self: Arc<Self>, history: &[Arc<Message>]) -> Arc<Self> {
+        if self.last_objected(Objection::Summaries, history).is_none() {
+            return self;
+        }
+        let mut model = Arc::unwrap_or_clone(self);
+        model.compat.supports_reasoning_summary = Some(false);
+        Arc::new(model)
     }
 
     /// The major and minor version that follow `family` in the id or name: (4, 5) for `claude-haiku-4-5-20251001`.

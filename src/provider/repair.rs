@@ -8,7 +8,7 @@ use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use super::{
     Model,
-    failure::is_stale_thinking,
+    failure::Objection,
     wire::{self, Ids},
 };
 use crate::chat::{Assistant, Content, Message, ToolCall, ToolResult, User};
@@ -30,9 +30,8 @@ pub struct Repair {
     /// The ids given out, in order and as a set.
     ids: Vec<String>,
     taken: HashSet<String>,
-    /// Where the model last refused its own signed thinking, as some do once the prompt, the tools or the key have
-    /// changed. Thinking before that is left out. The refusal is part of the history, so it outlasts a restart.
-    refusal: Option<usize>,
+    /// Where the model last refused its own thinking, and an image. Those that came before are left out.
+    refusals: [Option<usize>; 2],
 }
 
 /// How far each list had come when a turn began. A turn is an answer and all up to the next answer.
@@ -46,14 +45,11 @@ struct Mark {
 impl Repair {
     pub fn run(&mut self, model: &Model, block_images: bool, messages: &[Arc<Message>]) -> Vec<Repaired> {
         let mut same = self.input.iter().zip(messages).take_while(|(old, new)| Arc::ptr_eq(old, new)).count();
-        let refused = |answer: &Assistant| {
-            answer.error_message.as_deref().is_some_and(|said| model.wrote(answer) && is_stale_thinking(said))
-        };
-        let refusal = messages.iter().rposition(|message| message.as_assistant().is_some_and(refused));
+        let refusals = [Objection::Thinking, Objection::Images].map(|it| model.last_objected(it, messages));
         if self.target.as_ref().is_none_or(|(last, blocked)| last != model || *blocked != block_images)
-            || refusal != self.refusal
+            || refusals != self.refusals
         {
-            (self.target, self.refusal) = (Some((model.clone(), block_images)), refusal);
+            (self.target, self.refusals) = (Some((model.clone(), block_images)), refusals);
             same = 0;
         }
         let start = self.rewind(same);
@@ -66,11 +62,13 @@ impl Repair {
             (_, false) => Some("[An image was left out: this model cannot see images.]"),
             _ => None,
         };
-        let rules = Rules { model, ids: wire::of(model).map_or(Ids::Plain, |wire| wire.ids()), image_note };
+        let ids = wire::of(model).map_or(Ids::Plain, |wire| wire.ids());
         let mut first = start.input;
         for turn in messages[first..].chunk_by(|_, next| next.as_assistant().is_none()) {
             self.turns.push(Mark { input: first, output: self.output.len(), ids: self.ids.len() });
-            self.add_turn(&rules, first, turn, Some(first) < refusal);
+            let [stale, unseen] = refusals.map(|refusal| Some(first) < refusal);
+            let refused = unseen.then_some("[An image was left out: the provider refused the images so far.]");
+            self.add_turn(&Rules { model, ids, image_note: image_note.or(refused) }, first, turn, stale);
             first += turn.len();
         }
         // What came out the same keeps its address, and with it its place in the caches.

@@ -3,7 +3,7 @@
 //! Commands begin in the order of their arrival and then run side by side. While the reader of stdout is behind,
 //! none is read or carried on, so that neither responses nor the output of `bash` pile up in memory.
 
-mod commands;
+pub mod commands;
 mod dialogs;
 mod lines;
 mod views;

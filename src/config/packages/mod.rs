@@ -6,7 +6,7 @@
 mod fetch;
 mod lock;
 mod manage;
-mod source;
+pub mod source;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,6 @@
 //! The files that feed the prompt: instructions, skills and templates.
 
-mod arguments;
+pub mod arguments;
 mod front_matter;
 mod instructions;
 mod skills;

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{IMAGE_FOLLOWS, Parts, Plan, Turn, Wire, marked, put, some};
+use super::{IMAGE_FOLLOWS, Parts, Plan, Turn, Wire, marked, put, schema, some};
 use crate::{
-    chat::{Content, Message, Object, StopReason, ThinkingLevel, ToolResult},
+    chat::{Content, Message, StopReason, ThinkingLevel, ToolResult},
     provider::{
         Json, Model, Request,
         answer::{Answer, Prose},
@@ -44,7 +44,7 @@ impl Wire for Anthropic {
         let eager = (compat.supports_eager_tool_input_streaming != Some(false)).then_some(true);
         let tools = plan.request.tools.iter().map(|tool| {
             let mut entry = json!({ "name": tool.name, "description": tool.description });
-            entry["input_schema"] = object_schema(&tool.parameters);
+            entry["input_schema"] = schema::plain(&tool.parameters);
             put(&mut entry, "eager_input_streaming", eager);
             entry
         });
@@ -59,7 +59,7 @@ impl Wire for Anthropic {
     }
 
     fn message(&self, model: &Model, message: &Message, mark: Option<&Value>) -> Parts {
-        let blocks = || message.content().iter().filter_map(|content| block(model, content));
+        let blocks = || sendable(message).iter().filter_map(|content| block(model, content));
         match message {
             Message::Assistant(_) => Parts::new(Turn::Assistant, blocks()),
             Message::ToolResult(ToolResult { tool_call_id, is_error, .. }) => {
@@ -108,6 +108,9 @@ impl Wire for Anthropic {
                 count(&data["usage"], answer);
                 if let Some(word) = delta["stop_reason"].filled() {
                     answer.stop(word, stop_reason(word));
+                    if let Some(why) = delta["stop_details"]["explanation"].filled().filter(|_| word == "refusal") {
+                        return Err(Fault::fatal(format!("{}: {why}", Fault::stopped(word))));
+                    }
                 }
             }
             ("message_stop", _) => (answer.whole, answer.closed) = (true, true),
@@ -149,17 +152,11 @@ fn block(model: &Model, content: &Content) -> Option<Value> {
     })
 }
 
-/// A tool's schema without alternatives at its root, which Claude refuses. Their properties are offered side by side.
-pub fn object_schema(schema: &Value) -> Value {
-    let mut root = schema.as_object().cloned().unwrap_or_default();
-    let mut properties: Object = schema["properties"].as_object().cloned().unwrap_or_default();
-    for choices in ["anyOf", "oneOf", "allOf"].map(|keyword| root.shift_remove(keyword).unwrap_or_default()) {
-        for (name, property) in choices.items().iter().filter_map(|choice| choice["properties"].as_object()).flatten() {
-            properties.entry(name).or_insert_with(|| property.clone());
-        }
-    }
-    root.extend([("type".into(), "object".into()), ("properties".into(), properties.into())]);
-    root.into()
+/// The blocks of a message but for thinking at its end, as the output limit may leave it, which Claude refuses.
+pub fn sendable(message: &Message) -> &[Content] {
+    let content = message.content();
+    let said = |block: &Content| !matches!(block, Content::Thinking { .. });
+    &content[..content.iter().rposition(said).map_or(0, |last| last + 1)]
 }
 
 fn is_adaptive(model: &Model) -> bool {

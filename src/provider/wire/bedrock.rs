@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use serde_json::{Value, json};
 
-use super::{Parts, Plan, Turn, Wire, anthropic, put, some};
+use super::{Parts, Plan, Turn, Wire, anthropic, put, schema, some};
 use crate::{
     chat::{Content, Message, StopReason, Usage},
     provider::{
@@ -25,7 +25,7 @@ impl Wire for Bedrock {
         let system = plan.system().map(|text| std::iter::once(json!({ "text": text })).chain(self.cache_mark(plan)));
         put(&mut head, "system", system.and_then(some));
         let spec = |name: &str, description: &str, schema: &Value| {
-            let mut spec = json!({ "name": name, "inputSchema": { "json": anthropic::object_schema(schema) } });
+            let mut spec = json!({ "name": name, "inputSchema": { "json": schema::plain(schema) } });
             put(&mut spec, "description", Some(description).filter(|text| !text.is_empty()));
             json!({ "toolSpec": spec })
         };
@@ -44,7 +44,7 @@ impl Wire for Bedrock {
     }
 
     fn message(&self, model: &Model, message: &Message, mark: Option<&Value>) -> Parts {
-        let blocks = message.content().iter().filter_map(|content| block(model, content));
+        let blocks = anthropic::sendable(message).iter().filter_map(|content| block(model, content));
         match message {
             Message::Assistant(_) => Parts::new(Turn::Assistant, blocks),
             Message::ToolResult(result) => {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{IMAGE_FOLLOWS, Ids, Parts, Plan, Turn, Wire, chat_stream, data_url, marked, put, some};
+use super::{IMAGE_FOLLOWS, Ids, Parts, Plan, Turn, Wire, chat_stream, data_url, function, marked, put, some};
 use crate::{
     chat::{Assistant, Content, Message, Object, ToolResult, text_of},
     provider::{Json, Model, Request, answer::Answer, failure::Fault, model::ThinkingFormat},
@@ -42,7 +42,7 @@ impl Wire for Chat {
         );
         put(&mut head, "prompt_cache_key", cache_key);
 
-        let tools = plan.request.tools.iter().map(|tool| json!({ "type": "function", "function": tool }));
+        let tools = plan.request.tools.iter().map(|tool| json!({ "type": "function", "function": function(tool) }));
         let tools = marked(tools, self.cache_mark(plan).as_ref());
         put(&mut head, "tool_stream", (compat.zai_tool_stream && !tools.is_empty()).then_some(true));
         let needs_list = compat.requires_tools_with_tool_history && plan.has_tool_history();

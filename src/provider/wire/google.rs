@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{IMAGE_FOLLOWS, Parts, Plan, Turn, Wire, put, some};
+use super::{IMAGE_FOLLOWS, Parts, Plan, Turn, Wire, put, schema, some};
 use crate::{
     chat::{Content, Message, StopReason, ToolResult, Usage, text_of},
     provider::{
@@ -34,8 +34,7 @@ impl Wire for Google {
         put(&mut head["generationConfig"], "thinkingConfig", thinking(plan));
         put(&mut head, "systemInstruction", plan.system().map(|text| json!({ "parts": [{ "text": text }] })));
         let tools = plan.request.tools.iter().map(|tool| {
-            let mut schema = tool.parameters.clone();
-            replace_const(&mut schema);
+            let schema = schema::without_const(&tool.parameters);
             json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": schema })
         });
         put(&mut head, "tools", some(tools).map(|tools| json!([{ "functionDeclarations": tools }])));
@@ -110,26 +109,6 @@ fn thinking(plan: &Plan) -> Option<Value> {
         // Pro cannot stop thinking; this is its least.
         (false, false) => json!({ "thinkingBudget": if model.id.contains("pro") { 128 } else { 0 } }),
     })
-}
-
-/// The API knows `enum` but not `const`.
-fn replace_const(schema: &mut Value) {
-    match schema {
-        Value::Array(choices) => choices.iter_mut().for_each(replace_const),
-        Value::Object(keywords) => {
-            for (keyword, inner) in keywords.iter_mut() {
-                match (keyword.as_str(), inner) {
-                    ("properties" | "$defs", Value::Object(named)) => named.values_mut().for_each(replace_const),
-                    ("const" | "enum" | "default" | "examples", _) => {}
-                    (_, inner) => replace_const(inner),
-                }
-            }
-            if let Some(only) = keywords.shift_remove("const") {
-                keywords.insert("enum".into(), json!([only]));
-            }
-        }
-        _ => {}
-    }
 }
 
 fn part(model: &Model, block: &Content) -> Option<Value> {

@@ -6,13 +6,14 @@ mod chat;
 mod chat_stream;
 mod google;
 mod responses;
+mod schema;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::{Model, Request, answer::Answer, failure::Fault, scripted::Scripted};
 use crate::{
-    chat::{Image, Message, ThinkingLevel, did_you_mean},
+    chat::{Image, Message, ThinkingLevel, ToolSpec, did_you_mean},
     config::Config,
 };
 
@@ -250,6 +251,13 @@ fn marked(blocks: impl IntoIterator<Item = Value>, mark: Option<&Value>) -> Vec<
         put(last, "cache_control", mark.cloned());
     }
     blocks
+}
+
+/// A tool as both of OpenAI's APIs describe it.
+fn function(tool: &ToolSpec) -> Value {
+    let mut function = json!({ "name": tool.name, "description": tool.description });
+    function["parameters"] = schema::plain(&tool.parameters);
+    function
 }
 
 fn data_url(image: &Image) -> String {

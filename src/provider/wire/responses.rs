@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Ids, Parts, Plan, Turn, Wire, call_id, data_url, put, some};
+use super::{Ids, Parts, Plan, Turn, Wire, call_id, data_url, function, put, some};
 use crate::{
     chat::{Assistant, Content, Message, StopReason, Usage, text_of},
     provider::{
@@ -34,7 +34,7 @@ impl Wire for Responses {
             false => put(&mut head, "prompt_cache_retention", plan.long_cache.then_some("24h")),
         }
         let tools = plan.request.tools.iter().map(|tool| {
-            let mut entry = json!(tool);
+            let mut entry = function(tool);
             // Strict, which is the default here, would make every optional parameter a required one.
             (entry["type"], entry["strict"]) = ("function".into(), false.into());
             entry
@@ -44,7 +44,8 @@ impl Wire for Responses {
             head["include"] = json!(["reasoning.encrypted_content"]);
             if compat.supports_reasoning_effort != Some(false) {
                 head["reasoning"] = json!({ "effort": plan.effort().unwrap_or("none") });
-                put(&mut head["reasoning"], "summary", plan.thinks().then_some("auto"));
+                let summarised = plan.thinks() && compat.supports_reasoning_summary != Some(false);
+                put(&mut head["reasoning"], "summary", summarised.then_some("auto"));
             }
         }
         plan.add_sampling(&mut head);

@@ -65,8 +65,13 @@ pub fn tokens(_: &Cx, html: String) -> Result<Json> {
 }
 
 pub fn readable(_: &Cx, html: String, url: Option<String>) -> Result<Json> {
-    let mut page = Page { base: url.and_then(|url| Url::parse(&url).ok()), ..Page::default() };
-    let mut tokens = tokenize(&html);
+    Ok(read_page(&html, url.and_then(|url| Url::parse(&url).ok())))
+}
+
+/// The page's `title`, and its `text` as Markdown.
+pub fn read_page(html: &str, base: Option<Url>) -> Json {
+    let mut page = Page { base, ..Page::default() };
+    let mut tokens = tokenize(html);
     while let Some(token) = tokens.next() {
         match token {
             Token::Open { name, attributes, is_empty } => {
@@ -86,7 +91,7 @@ pub fn readable(_: &Cx, html: String, url: Option<String>) -> Result<Json> {
         }
     }
     let main = page.main.and_then(|start| page.text.get(start..)).filter(|main| !main.trim().is_empty());
-    Ok(json!({ "title": page.title, "text": main.unwrap_or(&page.text).trim() }))
+    json!({ "title": page.title, "text": main.unwrap_or(&page.text).trim() })
 }
 
 /// Passes over an element that has just opened, and gives its text.

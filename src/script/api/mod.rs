@@ -12,7 +12,7 @@ mod data;
 mod drive;
 mod events;
 mod fs;
-mod html;
+pub mod html;
 mod http;
 mod json;
 mod llm;

@@ -2,7 +2,7 @@
 
 mod diff;
 mod fold;
-mod replace;
+pub mod replace;
 #[cfg(test)]
 mod tests;
 
@@ -25,7 +25,7 @@ struct Arguments {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Edit {
+pub struct Edit {
     old_text: String,
     new_text: String,
 }

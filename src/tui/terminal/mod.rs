@@ -3,7 +3,7 @@
 //! Whatever [`Terminal::enter`] switches on is switched off by [`Terminal::leave`], by dropping the terminal and by a
 //! panic. No reply to a query is ever waited for; one that comes is an [`Input`] like any other.
 
-mod decode;
+pub mod decode;
 mod reader;
 #[cfg(test)]
 mod tests;

@@ -14,7 +14,7 @@ mod live;
 mod look;
 mod mouse;
 mod paint;
-mod partial;
+pub mod partial;
 mod renderers;
 mod scrollbar;
 mod search;

@@ -141,6 +141,11 @@ fn what_may_pass_is_retried_and_what_will_not_is_reported_on_each_api() {
     let details = json!([{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "12s"}]);
     let throttle = Reply::json(json!({"error": {"message": "Wait", "details": details}})).status(429);
     assert_eq!(answer_to(&vendors, GEMINI, throttle), Err(after(12_000)));
+    for (wait, expected) in [("41.5s", after(41_500)), ("20ms", BACKOFF), ("a while", BACKOFF)] {
+        let error = json!({"code": "rate_limit_exceeded", "message": format!("Please try again in {wait}. Visit us.")});
+        let failed = sse([json!({"type": "response.failed", "response": {"error": error}})]);
+        assert_eq!(answer_to(&vendors, OPENAI, failed), Err(expected));
+    }
 }
 
 #[track_caller]
@@ -152,7 +157,9 @@ fn reported(answer: Result<Assistant, Failed>) -> String {
 #[test]
 fn a_filtered_or_unknown_end_is_an_error_that_names_the_reason() {
     let stop = json!({"type": "message_stop"});
+    let explained = json!({"stop_reason": "refusal", "stop_details": {"explanation": "It is unsafe."}});
     let cases = [
+        (CLAUDE, sse([json!({"type": "message_delta", "delta": explained})]), "\"refusal\": It is unsafe."),
         (GROQ, Reply::raw(ending("content_filter")), "content_filter"),
         (GROQ, Reply::raw(ending("whim")), "whim"),
         (CLAUDE, sse([json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}), stop]), "refusal"),
@@ -221,17 +228,18 @@ fn a_character_whose_halves_come_in_two_events_is_joined_and_a_lone_half_is_repl
 }
 
 #[test]
-fn thinking_that_only_the_vendor_can_read_goes_back_as_it_came() {
+fn thinking_that_only_the_vendor_can_read_goes_back_as_it_came_unless_it_ends_the_answer() {
     let block =
         |index: u8, block: &Value| json!({"type": "content_block_start", "index": index, "content_block": block});
     let blocks = [
         json!({"type": "redacted_thinking", "data": "sealed"}),
         json!({"type": "thinking", "thinking": "", "signature": "signed"}),
         json!({"type": "text", "text": "ok"}),
+        json!({"type": "thinking", "thinking": "and", "signature": "last"}),
     ];
     let end = [json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}), json!({"type": "message_stop"})];
     let (_, body, _) = round_trip(CLAUDE, sse((0..).zip(&blocks).map(|(at, it)| block(at, it)).chain(end)));
-    assert_eq!(body["messages"][1]["content"], json!(blocks));
+    assert_eq!(body["messages"][1]["content"], json!(blocks[..3]));
 
     let kind = "reasoning.text";
     let detail = |text: &str, signature: Value| json!({"type": kind, "index": 0, "text": text, "signature": signature});

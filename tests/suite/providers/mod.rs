@@ -75,9 +75,9 @@ impl Client {
     }
 }
 
-/// Its one tool has a schema that Claude and Gemini each refuse as it stands.
+/// Its one tool has a schema that Claude, OpenAI and Gemini each refuse as it stands.
 fn request(messages: Vec<Message>) -> Request {
-    let choices = json!([{"properties": {"path": {"type": "string"}}}, {"properties": {"all": {"const": "yes"}}}]);
+    let choices = json!([{"properties": {"paths": {"type": "array"}}}, {"properties": {"all": {"const": "yes"}}}]);
     let parameters = json!({"type": "object", "anyOf": choices});
     let tools = vec![ToolSpec { name: "read".into(), description: "Read a file".into(), parameters }];
     Request { system: "Be brief.".into(), messages, tools, max_tokens: None }

@@ -1,9 +1,10 @@
 //! On each API, through the binary: only what arrived whole is run, and a failure is retried once by one layer.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use super::for_each;
 use super::vendor::{APIS, Answer, BEDROCK, CLAUDE, GEMINI, Item, OLD_CLAUDE, OPENAI, Target, Vendors};
+use super::{PNG, for_each};
 use crate::support::{Gate, Reply, Run, assert_has};
 
 #[track_caller]
@@ -154,6 +155,34 @@ fn thinking_that_the_vendor_refuses_is_left_out_from_then_on_even_after_a_restar
         let thoughts: Vec<_> = vendors.last().into_iter().filter(|item| matches!(item, Item::Thought(_))).collect();
         assert_eq!(thoughts, [Item::Thought("new".into())]);
     });
+}
+
+#[test]
+fn images_that_the_vendor_refuses_are_left_out_from_then_on_and_later_ones_are_sent() {
+    let too_many = "Too much media: 0 document pages + 108 images > 100";
+    for (target, said) in [(CLAUDE, too_many), (OPENAI, "The image data you provided does not represent a valid image.")] {
+        let vendors = Vendors::new();
+        vendors.sandbox.put("dot.png", STANDARD.decode(PNG).unwrap());
+        let reads = || Answer::says("").calling("read", json!({"path": "dot.png"}));
+        vendors.script([reads(), Answer::instead(target.refusal(400, said)), reads()]);
+        prompt(&vendors, target, &[]).ok();
+        prompt(&vendors, target, &["-c"]).ok();
+        let images = |items: &Vec<Item>| items.iter().filter(|item| **item == Item::Image).count();
+        assert_eq!(Vec::from_iter(vendors.heard().iter().map(images)), [0, 1, 0, 1, 1]);
+        assert_has(format!("{:?}", vendors.last()), "the provider refused the images");
+    }
+}
+
+#[test]
+fn an_organisation_that_openai_has_not_verified_goes_without_summaries() {
+    let vendors = Vendors::new();
+    let refusal = OPENAI.refusal(400, "Your organization must be verified to generate reasoning summaries.");
+    vendors.script([Answer::instead(refusal.header("x-should-retry", "false"))]);
+    prompt(&vendors, OPENAI, &[]).ok();
+    prompt(&vendors, OPENAI, &["-c"]).ok();
+    let asked = Vec::from_iter(vendors.sandbox.model.requests().iter().map(|it| it.json()["reasoning"].clone()));
+    let bare = json!({"effort": "high"});
+    assert_eq!(asked, [json!({"effort": "high", "summary": "auto"}), bare.clone(), bare]);
 }
 
 #[test]
