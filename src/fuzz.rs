@@ -39,7 +39,8 @@ const MAX_BYTES: usize = 8 << 10;
 /// What is put into an input, parted by `¦`.
 const ODD: &str = "\0¦\r¦\r\n¦\n¦\n\n¦\t¦ ¦\x1b¦\x1b[¦\\¦\"¦'¦é¦İ¦漢¦👨‍👩‍👧¦\u{301}¦\u{200b}¦\u{feff}¦\u{a0}¦\u{85}¦\u{2028}¦’¦\\ud83d¦\\ude00";
 /// What takes the place of a word, a number or a quoted string.
-const VALUES: &str = r#"null¦true¦0¦1¦-1¦1.5¦1e308¦65536¦4294967295¦18446744073709551615¦""¦"é"¦"|"¦"\ud83d"¦[]¦[null]¦{}¦[{}]"#;
+const VALUES: &str =
+    r#"null¦true¦0¦1¦-1¦1.5¦1e308¦65536¦4294967295¦18446744073709551615¦""¦"é"¦"|"¦"\ud83d"¦[]¦[null]¦{}¦[{}]"#;
 
 fn mutate(input: &mut Vec<u8>, other: &[u8], rng: &mut Rng) {
     let stretch = |bytes: &[u8], rng: &mut Rng| {
@@ -248,7 +249,8 @@ fn front_matter_and_templates() {
 #[test]
 #[ignore]
 fn edits() {
-    let seeds = ["\u{feff}a “b” \r\nc — d\r\n¦a \"b\"\nc - d¦a \"x\"\n\nc - d", "one \n\ttwo\nend¦one\n\ttwo\n¦two\r\n"];
+    let seeds =
+        ["\u{feff}a “b” \r\nc — d\r\n¦a \"b\"\nc - d¦a \"x\"\n\nc - d", "one \n\ttwo\nend¦one\n\ttwo\n¦two\r\n"];
     fuzz_text(&seeds, |[file, old, new], _| {
         let edit = |new| serde_json::from_value(json!({ "oldText": old, "newText": new })).unwrap();
         let Ok(changed) = replace::apply(file.as_bytes(), &[edit(new)]) else { return };
@@ -275,7 +277,8 @@ fn streamed_markdown() {
     let theme = Theme::system(&config(&[]).1);
     fuzz_text(seeds!("markdown.txt"), |[source], _| {
         let source = format!("{source}\n");
-        let format = markdown::Format { theme: &theme, width: size(&source, 50), base: Default::default(), code_indent: "  " };
+        let format =
+            markdown::Format { theme: &theme, width: size(&source, 50), base: Default::default(), code_indent: "  " };
         let (mut stream, mut rows) = (markdown::Stream::default(), Vec::new());
         let ends = source.char_indices().map(|(at, _)| at).step_by(size(&source, 9) + source.len() / 40);
         ends.chain([source.len()]).for_each(|end| stream.update(&source[..end], format, &mut rows));
@@ -289,20 +292,24 @@ fn streamed_markdown() {
 #[test]
 #[ignore]
 fn cleaning_and_wrapping() {
-    fuzz_text(&["  one two\tthree 漢字かな ｶﾞ e\u{301} ❤️ 🇯🇵 لا", "\x1b[1;31mred\x1b]52;c;aGk=\x07\r\n\u{202e}"], |[line], _| {
-        let (clean, width) = (text::clean(line), size(line, 12));
-        assert!(!clean.contains(char::is_control) && text::clean(&clean) == clean);
-        let rows = Vec::from_iter(text::wrap(line.into(), width).iter().map(ToString::to_string));
-        assert!(rows.iter().all(|row| text::width(row) <= width.max(2)));
-        assert_eq!(rows.concat().replace(' ', ""), clean.replace(' ', ""));
-        assert!(text::line_width(&text::truncate(line.into(), width)) <= width);
-    });
+    fuzz_text(
+        &["  one two\tthree 漢字かな ｶﾞ e\u{301} ❤️ 🇯🇵 لا", "\x1b[1;31mred\x1b]52;c;aGk=\x07\r\n\u{202e}"],
+        |[line], _| {
+            let (clean, width) = (text::clean(line), size(line, 12));
+            assert!(!clean.contains(char::is_control) && text::clean(&clean) == clean);
+            let rows = Vec::from_iter(text::wrap(line.into(), width).iter().map(ToString::to_string));
+            assert!(rows.iter().all(|row| text::width(row) <= width.max(2)));
+            assert_eq!(rows.concat().replace(' ', ""), clean.replace(' ', ""));
+            assert!(text::line_width(&text::truncate(line.into(), width)) <= width);
+        },
+    );
 }
 
 #[test]
 #[ignore]
 fn patches() {
-    let seed = "--- a\n+++ b\n@@ -3,2 +3,3 @@\n same\n-let é = 1;\n+let 漢 = 1;\n@@ -20 +21 @@\n-a b\n\\ No newline\n+a c\n";
+    let seed =
+        "--- a\n+++ b\n@@ -3,2 +3,3 @@\n same\n-let é = 1;\n+let 漢 = 1;\n@@ -20 +21 @@\n-a b\n\\ No newline\n+a c\n";
     fuzz_text(&[seed], |[patch], _| {
         for line in diff::parse(patch) {
             assert!(line.changed.iter().all(|range| line.text.get(range.clone()).is_some()));
@@ -331,7 +338,9 @@ fn web_pages() {
 #[test]
 #[ignore]
 fn searches() {
-    fuzz_text(&["é \"b  c¦a É b\nc", "re:(漢|b)+$¦é漢"], |[typed, text], _| drop(Query::new(typed).excerpt(text)));
+    fuzz_text(&["é \"b  c¦a É b\nc", "re:(漢|b)+$¦é漢"], |[typed, text], _| {
+        drop(Query::new(typed).excerpt(text))
+    });
 }
 
 #[test]

@@ -99,7 +99,11 @@ fn sort(root: &clap::Command, words: Vec<String>) -> (Vec<String>, Vec<ScriptFla
         }
         let is_whole = match word.strip_prefix("--") {
             Some(long) => long.contains('='),
-            None => word.chars().rev().skip(1).any(|letter| option(command, &format!("-{letter}")).is_some_and(takes_values)),
+            None => word
+                .chars()
+                .rev()
+                .skip(1)
+                .any(|letter| option(command, &format!("-{letter}")).is_some_and(takes_values)),
         };
         known.push(word);
         if let Some(arg) = arg.filter(|arg| takes_values(arg) && !is_whole) {

@@ -8,7 +8,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::stdio::{Stream, note};
-use crate::{agent::{Agent, Input}, chat::Content, config::Config, tools};
+use crate::{
+    agent::{Agent, Input},
+    chat::Content,
+    config::Config,
+    tools,
+};
 
 /// How long stdin may be silent before the user is told what pi waits for.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -49,7 +54,8 @@ pub async fn gather_aside(agent: Agent, config: Config, piped: String, words: Ve
 /// One input for each message. The first also holds the piped text, and the files, which are
 /// looked for in the working folder of `config`.
 fn gather(agent: &Agent, config: &Config, piped: String, words: Vec<String>) -> Result<Vec<Input>> {
-    let (files, messages): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.len() > 1 && word.starts_with('@'));
+    let (files, messages): (Vec<_>, Vec<_>) =
+        words.into_iter().partition(|word| word.len() > 1 && word.starts_with('@'));
     let (mut parts, mut images) = (vec![piped], Vec::new());
     for file in &files {
         for content in tools::attach(config, &file[1..])? {
@@ -64,7 +70,8 @@ fn gather(agent: &Agent, config: &Config, piped: String, words: Vec<String>) -> 
     let mut opening = messages.next();
     // A template is expanded by itself, so that the text beside it is not cut up into arguments.
     let is_beside = |message: &&String| message.starts_with('/') && !parts.is_empty();
-    let expanded = opening.as_ref().filter(is_beside).map(|message| agent.sources().expand(message)).transpose()?.flatten();
+    let expanded =
+        opening.as_ref().filter(is_beside).map(|message| agent.sources().expand(message)).transpose()?.flatten();
     // A command is named at the very start, and gets the rest.
     let is_command = expanded.is_none() && opening.as_ref().is_some_and(|message| message.starts_with('/'));
     opening = expanded.or(opening);

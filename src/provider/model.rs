@@ -224,7 +224,10 @@ impl Model {
     /// Where in `history` this model last made that objection. It is stored with the session, so it outlasts a restart.
     pub(super) fn last_objected(&self, objection: Objection, history: &[Arc<Message>]) -> Option<usize> {
         let objects = |answer: &Assistant| {
-            answer.error_message.as_deref().is_some_and(|said| self.wrote(answer) && Objection::of(said) == Some(objection))
+            answer
+                .error_message
+                .as_deref()
+                .is_some_and(|said| self.wrote(answer) && Objection::of(said) == Some(objection))
         };
         history.iter().rposition(|message| message.as_assistant().is_some_and(objects))
     }

@@ -110,7 +110,10 @@ pub enum Answer {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Slot {
     Header,
-    Widget { key: String, below: bool },
+    Widget {
+        key: String,
+        below: bool,
+    },
     Status(String),
     Footer,
     /// Of the terminal's window.

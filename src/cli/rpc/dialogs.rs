@@ -75,7 +75,9 @@ impl Dialogs {
 fn place(sink: &mut Sink, slot: &Slot, lines: Option<&[Line]>) {
     let lines: Option<Vec<_>> = lines.map(|lines| lines.iter().map(Line::plain).collect());
     let fields = match slot {
-        Slot::Status(key) => json!({ "method": "setStatus", "statusKey": key, "statusText": lines.map(|it| it.join(" ")) }),
+        Slot::Status(key) => {
+            json!({ "method": "setStatus", "statusKey": key, "statusText": lines.map(|it| it.join(" ")) })
+        }
         Slot::Widget { key, below } => {
             let placement = if *below { "belowEditor" } else { "aboveEditor" };
             json!({ "method": "setWidget", "widgetKey": key, "widgetLines": lines, "widgetPlacement": placement })

@@ -39,7 +39,9 @@ fn changed(mut schema: Value, change: fn(&mut Object)) -> Value {
         Value::Object(keywords) => {
             for (keyword, inner) in keywords.iter_mut() {
                 match (keyword.as_str(), inner) {
-                    ("properties" | "$defs" | "definitions", Value::Object(named)) => named.values_mut().for_each(visit),
+                    ("properties" | "$defs" | "definitions", Value::Object(named)) => {
+                        named.values_mut().for_each(visit)
+                    }
                     ("const" | "enum" | "default" | "examples", _) => {}
                     (_, inner) => visit(inner),
                 }

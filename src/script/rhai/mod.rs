@@ -120,7 +120,8 @@ impl State {
         let (path, mut defined) = (Arc::<Path>::from(path), self.defined.lock());
         for def in ast.iter_fn_def() {
             let line = def.body.start_position().line().unwrap_or(1);
-            let new = Defined { path: path.clone(), line, parameters: def.params.len(), reads: fields::reads(def).into() };
+            let new =
+                Defined { path: path.clone(), line, parameters: def.params.len(), reads: fields::reads(def).into() };
             defined.entry(def.name.to_string()).or_default().push(new);
         }
         Ok(ast)

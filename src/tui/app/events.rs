@@ -1,7 +1,10 @@
 //! What the agent's events change on the screen.
 
 use super::App;
-use crate::{agent::Event, ui::{Level, Line, Slot}};
+use crate::{
+    agent::Event,
+    ui::{Level, Line, Slot},
+};
 
 /// A flood of events gives way to keys and frames after this many.
 const BATCH: usize = 512;
@@ -46,7 +49,8 @@ impl App {
     }
 
     pub(super) fn show_title(&mut self) {
-        let scripted = self.slots.get(&Slot::Title).map(|lines| lines.iter().map(Line::plain).collect::<Vec<_>>().join(" "));
+        let scripted =
+            self.slots.get(&Slot::Title).map(|lines| lines.iter().map(Line::plain).collect::<Vec<_>>().join(" "));
         self.terminal.set_title(scripted.as_ref().unwrap_or(&self.footer.title));
     }
 }

@@ -21,7 +21,11 @@ use ratatui::{
     buffer::{Buffer, Cell, CellDiffOption},
     layout::{Position, Rect},
 };
-use rustix::{event::{PollFd, PollFlags, poll}, io::Errno, termios::{self, OptionalActions, Termios}};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
+    termios::{self, OptionalActions, Termios},
+};
 use tokio::sync::mpsc;
 
 use super::text::clean;

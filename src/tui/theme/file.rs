@@ -45,8 +45,8 @@ impl File {
 
     fn read(path: &Path) -> Result<Self, Problem> {
         let problem = |message: String| Problem { path: path.into(), line: None, message };
-        let file: Self =
-            serde_path_to_error::deserialize(config::read_document(path)?).map_err(|error| problem(error.to_string()))?;
+        let file: Self = serde_path_to_error::deserialize(config::read_document(path)?)
+            .map_err(|error| problem(error.to_string()))?;
         if file.name == SYSTEM || file.name.contains('/') {
             return Err(problem(format!("a theme's name cannot be \"{SYSTEM}\" or contain \"/\"")));
         }
@@ -150,7 +150,8 @@ impl Library {
             depth += 1;
             ensure!(depth < LONGEST_CHAIN, "theme \"{}\" extends itself", file.name);
             let bundled = (is_bundled || parent == name).then(|| File::bundled(&parent)).flatten();
-            let base = bundled.map_or_else(|| self.find(&parent).with_context(|| format!("what \"{name}\" extends")), Ok)?;
+            let base =
+                bundled.map_or_else(|| self.find(&parent).with_context(|| format!("what \"{name}\" extends")), Ok)?;
             (name, is_bundled) = (parent, base.path.is_none());
             file = file.over(base);
         }
@@ -161,7 +162,8 @@ impl Library {
         let found = self.files.iter().rfind(|file| file.name == name).cloned().or_else(|| File::bundled(name));
         found.with_context(|| {
             let has_stem = |path: &&Path| path.file_stem().is_some_and(|stem| stem == name);
-            let misnamed = self.files.iter().find_map(|file| Some((file.path.as_deref().filter(has_stem)?, &file.name)));
+            let misnamed =
+                self.files.iter().find_map(|file| Some((file.path.as_deref().filter(has_stem)?, &file.name)));
             let hint = match misnamed {
                 Some((path, own)) => format!("; the name in {} is \"{own}\"", path.display()),
                 None => did_you_mean(name, self.names().iter().map(|it| &**it)),

@@ -52,7 +52,10 @@ fn a_dialog_ends_with_its_time_limit_with_abort_and_with_stdin() {
 #[test]
 fn a_dialog_at_start_up_is_answered_while_commands_wait() {
     let sandbox = Sandbox::new();
-    sandbox.put_agent("extensions/a.lua", "pi.on('session_start', function() pi.session.set_name(pi.ui.input('Name?')) end)");
+    sandbox.put_agent(
+        "extensions/a.lua",
+        "pi.on('session_start', function() pi.session.set_name(pi.ui.input('Name?')) end)",
+    );
     let mut rpc = Rpc::spawn(&mut sandbox.command(&["--mode", "rpc"]));
     rpc.send(json!({"type": "get_state"}));
     let dialog = rpc.expect_ui("input");
@@ -63,7 +66,8 @@ fn a_dialog_at_start_up_is_answered_while_commands_wait() {
 #[test]
 fn what_a_script_shows_is_passed_on_and_taken_away_when_it_is_deleted() {
     let sandbox = Sandbox::new();
-    let mut rpc = with_command(&sandbox, "pi.ui.set_status('s', 'busy') pi.ui.set_widget('w', {'a', 'b'}) error('oops')");
+    let mut rpc =
+        with_command(&sandbox, "pi.ui.set_status('s', 'busy') pi.ui.set_widget('w', {'a', 'b'}) error('oops')");
     rpc.prompt("/go");
     assert_eq!(rpc.expect_ui("setStatus")["statusText"], "busy");
     assert_eq!(rpc.expect_ui("setWidget")["widgetLines"], json!(["a", "b"]));
@@ -82,7 +86,10 @@ fn commands_are_listed_with_their_source_and_a_script_can_end_the_process() {
     let named = |name: &str| -> &Value { commands.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap() };
     assert_eq!((&named("go")["source"], &named("go")["description"]), (&json!("extension"), &json!("Go")));
     let path = sandbox.agent.join("prompts/fix.md");
-    assert_eq!(named("fix")["sourceInfo"], json!({"path": path, "source": "auto", "scope": "user", "origin": "top-level"}));
+    assert_eq!(
+        named("fix")["sourceInfo"],
+        json!({"path": path, "source": "auto", "scope": "user", "origin": "top-level"})
+    );
     assert_has(rpc.refused("steer", json!({"message": "/go"})), "cannot be queued");
     go(&mut rpc);
     rpc.process.wait().ok();

@@ -43,9 +43,15 @@ fn a_bad_line_gets_one_error_and_the_next_works() {
     assert_has(rpc.refused("get_stats", json!({})), "Unknown command: get_stats; did you mean");
     assert_has(rpc.refused("prompt", json!({})), "message");
     assert_has(rpc.refused("set_auto_retry", json!({"enabled": "yes"})), "enabled");
-    assert_has(rpc.refused("prompt", json!({"message": "a", "images": [{"data": "AAAA", "mimeType": "x"}]})), "images[0]");
+    assert_has(
+        rpc.refused("prompt", json!({"message": "a", "images": [{"data": "AAAA", "mimeType": "x"}]})),
+        "images[0]",
+    );
     rpc.process.write("\r\n{\"type\":\"set_session_name\",\"id\":7,\"later\":1,\"name\":\"a\\ud83d\"}\r\n");
-    assert_eq!(rpc.expect("response"), json!({"id": 7, "type": "response", "command": "set_session_name", "success": true}));
+    assert_eq!(
+        rpc.expect("response"),
+        json!({"id": 7, "type": "response", "command": "set_session_name", "success": true})
+    );
     assert!(sandbox.model.requests().is_empty());
 }
 
@@ -135,7 +141,10 @@ fn the_users_command_streams_joins_the_conversation_and_can_be_ended() {
     let mut rpc = sandbox.rpc(&[]);
     let response = rpc.request("bash", json!({"command": "echo shown; exit 3"}));
     assert_eq!(response["data"], json!({"output": "shown\n", "exitCode": 3, "cancelled": false, "truncated": false}));
-    assert_eq!(rpc.all("bash_execution_update"), [&json!({"type": "bash_execution_update", "id": response["id"], "delta": "shown\n"})]);
+    assert_eq!(
+        rpc.all("bash_execution_update"),
+        [&json!({"type": "bash_execution_update", "id": response["id"], "delta": "shown\n"})]
+    );
     rpc.ask("bash", json!({"command": "echo hidden", "excludeFromContext": true}));
     rpc.send(json!({"type": "bash", "command": ENDLESS}));
     endless_child(&sandbox);
@@ -170,9 +179,11 @@ fn the_session_can_be_read_counted_and_exported() {
 #[test]
 fn the_tree_has_branches_and_labels_at_any_depth() {
     let sandbox = Sandbox::new();
-    let entry = |id: &str, parent: Option<&str>| json!({"type": "custom", "customType": "x", "id": id, "parentId": parent});
+    let entry =
+        |id: &str, parent: Option<&str>| json!({"type": "custom", "customType": "x", "id": id, "parentId": parent});
     let header = json!({"type": "session", "version": 3, "id": "s", "cwd": sandbox.project});
-    let label = json!({"type": "label", "id": "l", "parentId": "c", "targetId": "b", "label": "here", "timestamp": "T"});
+    let label =
+        json!({"type": "label", "id": "l", "parentId": "c", "targetId": "b", "label": "here", "timestamp": "T"});
     let lines = [header, entry("a", None), entry("b", Some("a")), entry("c", Some("a")), label];
     let short: String = lines.iter().map(|line| format!("{line}\n")).collect();
     sandbox.put("short.jsonl", &short);
@@ -191,7 +202,8 @@ fn the_tree_has_branches_and_labels_at_any_depth() {
 fn commands_sent_in_one_go_reach_the_session_that_they_were_meant_for() {
     let sandbox = Sandbox::new();
     let mut rpc = after_two_prompts(&sandbox);
-    let (first, prompts) = (rpc.get("get_state")["sessionFile"].take(), rpc.get("get_fork_messages")["messages"].take());
+    let (first, prompts) =
+        (rpc.get("get_state")["sessionFile"].take(), rpc.get("get_fork_messages")["messages"].take());
     assert_eq!(column(&prompts, "text"), ["one", "two"]);
     for (command, history) in [
         (json!({"type": "fork", "entryId": prompts[1]["entryId"]}), "one next"),

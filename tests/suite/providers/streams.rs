@@ -160,7 +160,9 @@ fn thinking_that_the_vendor_refuses_is_left_out_from_then_on_even_after_a_restar
 #[test]
 fn images_that_the_vendor_refuses_are_left_out_from_then_on_and_later_ones_are_sent() {
     let too_many = "Too much media: 0 document pages + 108 images > 100";
-    for (target, said) in [(CLAUDE, too_many), (OPENAI, "The image data you provided does not represent a valid image.")] {
+    for (target, said) in
+        [(CLAUDE, too_many), (OPENAI, "The image data you provided does not represent a valid image.")]
+    {
         let vendors = Vendors::new();
         vendors.sandbox.put("dot.png", STANDARD.decode(PNG).unwrap());
         let reads = || Answer::says("").calling("read", json!({"path": "dot.png"}));

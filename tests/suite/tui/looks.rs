@@ -72,7 +72,8 @@ fn no_window_is_too_small_for_any_screen() {
         pi.register_command("box", function() pi.ui.overlay({ title = "T", width = 30 }, function() end) end)"#;
     sandbox.put_agent("init.lua", script);
     let mut terminal = ready(&sandbox, &[]);
-    for opening in ["日本語 👩‍👩‍👧 e\u{301} and more words", "/", "@", "/settings\r", "/help\r", "/trust\r", "/box\r"] {
+    for opening in ["日本語 👩‍👩‍👧 e\u{301} and more words", "/", "@", "/settings\r", "/help\r", "/trust\r", "/box\r"]
+    {
         terminal.press(opening);
         for (columns, rows) in [(10, 24), (10, 5), (4, 3), (2, 2), (80, 2), (3, 30), (80, 24)] {
             let drawn = terminal.output().matches("\x1b[2J").count();
