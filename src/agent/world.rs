@@ -74,13 +74,18 @@ impl World {
             let (extension_path, error) = (owner.clone(), format!("{error:#}"));
             errors.send(Event::ExtensionError { extension_path, event: event.into(), error });
         });
+        let warnings = events.clone();
+        let alarm = move |cause: String| {
+            let text = format!("A saved file may go unnoticed until /reload, since {cause}");
+            warnings.send(Event::Ui(Request::Notify { text, level: Level::Warning }));
+        };
         Self {
             registry: Mutex::new(Arc::new(Registry::default().with(tools::builtin(&config)))),
             config: watch::Sender::new(config),
             loader: Mutex::default(),
             ready: watch::Sender::default(),
             closed: Default::default(),
-            watcher: setup.watch.then(Watcher::new),
+            watcher: setup.watch.then(|| Watcher::new(alarm)),
             setup,
             memory: Memory::default(),
             report,

@@ -24,18 +24,21 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use self::worker::Order;
 
 /// One watcher of the system's, shared by all subscriptions. It is made when the first path is set.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Watcher(Arc<Shared>);
 
-#[derive(Default)]
+type Alarm = Arc<dyn Fn(String) + Send + Sync>;
+
 struct Shared {
+    alarm: Alarm,
     orders: OnceLock<Sender<Order>>,
     next_id: AtomicU64,
 }
 
 impl Watcher {
-    pub fn new() -> Self {
-        Self::default()
+    /// `alarm` is given the cause if changes may go unseen.
+    pub fn new(alarm: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Shared { alarm: Arc::new(alarm), orders: OnceLock::new(), next_id: AtomicU64::new(0) }))
     }
 
     pub fn subscribe(&self) -> Subscription {
@@ -74,8 +77,8 @@ impl Subscription {
     pub fn set(&self, paths: Vec<PathBuf>) {
         self.shared.orders.get_or_init(|| {
             let (sender, orders) = channel();
-            let events = sender.clone();
-            thread::Builder::new().name("watcher".into()).spawn(|| worker::run(orders, events)).ok();
+            let (events, alarm) = (sender.clone(), self.shared.alarm.clone());
+            thread::Builder::new().name("watcher".into()).spawn(|| worker::run(orders, events, alarm)).ok();
             sender
         });
         self.shared.tell(Order::Set { id: self.id, paths, since: self.since, changes: self.sender.clone() });

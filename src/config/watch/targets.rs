@@ -10,7 +10,7 @@ use std::{
 use crate::config::write::MAX_LINKS;
 
 /// Bounds what a path such as `~` in a setting can cost. Each folder takes one of the user's inotify watches.
-const MAX_FOLDERS: usize = 4096;
+pub const MAX_FOLDERS: usize = 4096;
 
 /// Real paths, free of links, each with the paths by which the subscriber knows it.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Targets {
     }
 
     fn descend(&mut self, real: &Path, known_as: &Path) {
-        if self.folders.len() >= MAX_FOLDERS || self.folders.contains_key(real) {
+        if self.is_full() || self.folders.contains_key(real) {
             return;
         }
         let Ok(entries) = fs::read_dir(real) else { return };
@@ -72,6 +72,10 @@ impl Targets {
                 _ => {}
             }
         }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.folders.len() >= MAX_FOLDERS
     }
 
     /// The folders to watch, each without those below it.

@@ -20,7 +20,7 @@ impl Scene {
     async fn new(prepare: impl FnOnce(&Path), paths: &[&str]) -> Self {
         let root = tempfile::tempdir().unwrap();
         prepare(root.path());
-        let subscription = Watcher::new().subscribe();
+        let subscription = Watcher::new(drop).subscribe();
         subscription.set(paths.iter().chain(&["marker"]).map(|path| root.path().join(path)).collect());
         let mut scene = Self { root, subscription };
         scene.settle().await;

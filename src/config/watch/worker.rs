@@ -9,10 +9,13 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::targets::Targets;
+use super::{
+    Alarm,
+    targets::{MAX_FOLDERS, Targets},
+};
 
 /// Editors move a file away and then write a new one, so a file counts as gone only when it stays gone this long.
 const GONE_AFTER: Duration = Duration::from_millis(80);
@@ -47,15 +50,21 @@ struct Worker {
     watching: HashSet<PathBuf>,
     subscribers: HashMap<u64, Subscriber>,
     report_gone_at: Option<Instant>,
+    /// It is raised once.
+    alarm: Option<Alarm>,
 }
 
-/// Runs until told to stop. Where the system gives no watcher nothing is reported, and `/reload` remains.
-pub fn run(orders: Receiver<Order>, events: Sender<Order>) {
+/// Runs until told to stop.
+pub fn run(orders: Receiver<Order>, events: Sender<Order>, alarm: Alarm) {
     let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME | WRITTEN;
     let options = notify::Config::default().with_event_kinds(kinds).with_fsevent_latency(Duration::from_millis(20));
     let forward = move |event: notify::Result<Event>| drop(event.map(|event| events.send(Order::Event(event))));
-    let Ok(system) = RecommendedWatcher::new(forward, options) else { return };
-    let mut worker = Worker { system, watching: HashSet::new(), subscribers: HashMap::new(), report_gone_at: None };
+    let system = match RecommendedWatcher::new(forward, options) {
+        Ok(system) => system,
+        Err(error) => return alarm(format!("the system gives no watcher: {error}")),
+    };
+    let (watching, subscribers) = Default::default();
+    let mut worker = Worker { system, watching, subscribers, report_gone_at: None, alarm: Some(alarm) };
     loop {
         let order = match worker.report_gone_at {
             Some(at) if at <= Instant::now() => Err(RecvTimeoutError::Timeout),
@@ -92,6 +101,9 @@ impl Worker {
     fn retarget(&mut self, id: u64) {
         while let Some(subscriber) = self.subscribers.get_mut(&id) {
             subscriber.targets = Targets::of(&subscriber.paths);
+            if let Some(alarm) = self.alarm.take_if(|_| subscriber.targets.is_full()) {
+                alarm(format!("only {MAX_FOLDERS} folders are watched"));
+            }
             if !self.arm() {
                 break;
             }
@@ -106,8 +118,17 @@ impl Worker {
         }
         let mut added = false;
         for folder in wanted {
-            if !self.watching.contains(folder) && self.system.watch(folder, RecursiveMode::NonRecursive).is_ok() {
-                added |= self.watching.insert(folder.into());
+            if self.watching.contains(folder) {
+                continue;
+            }
+            match self.system.watch(folder, RecursiveMode::NonRecursive) {
+                Ok(()) => added |= self.watching.insert(folder.into()),
+                // Other errors come from a folder that has just gone, or that is not the user's to read.
+                Err(error) => {
+                    if let Some(alarm) = self.alarm.take_if(|_| matches!(error.kind, ErrorKind::MaxFilesWatch)) {
+                        alarm("the system's limit of watched folders is reached".into());
+                    }
+                }
             }
         }
         added

@@ -179,3 +179,11 @@ fn a_saved_setting_applies_while_the_agent_runs() {
     sandbox.put_agent("settings.toml", "steeringMode = 'all'");
     until("the new setting", || rpc.get("get_state")["steeringMode"] == "all");
 }
+
+#[test]
+fn more_folders_than_are_watched_bring_a_warning() {
+    let sandbox = Sandbox::new();
+    (0..4100).for_each(|number| fs::create_dir_all(sandbox.agent.join(format!("skills/{number}"))).unwrap());
+    let mut rpc = sandbox.rpc(&[]);
+    rpc.expect_where("the warning", |it| it["message"].as_str().is_some_and(|text| text.contains("until /reload")));
+}
