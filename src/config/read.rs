@@ -14,7 +14,7 @@ use super::{Problem, bundled};
 use crate::chat::Object;
 
 /// Far above any script, prompt or list of models, and small enough to refuse at once.
-const MAX_BYTES: u64 = 16 << 20;
+pub(super) const MAX_BYTES: u64 = 16 << 20;
 
 /// The text of a file on disk or a `builtin:` path, with LF line ends.
 pub fn read_text(path: &Path) -> Result<String> {

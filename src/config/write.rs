@@ -9,10 +9,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use toml_edit::DocumentMut;
 
-use super::read::{parse, read_object, read_verbatim};
+use super::read::{MAX_BYTES, parse, read_object, read_verbatim};
 use crate::chat::Object;
 
 /// As many links as the kernel follows.
@@ -62,6 +62,7 @@ fn update<T>(path: &Path, mode: Option<u32>, produce: impl FnOnce() -> Result<(S
         // Pi locks auth.json beside the link's target, and trust.json beside the link.
         let _locks = (Lock::take(&target)?, (target != path).then(|| Lock::take(path).ok()));
         let (text, answer) = produce()?;
+        ensure!(text.len() as u64 <= MAX_BYTES, "it would be larger than the limit of {} MiB", MAX_BYTES >> 20);
         let usual = Permissions::from_mode(mode.unwrap_or(0o666));
         let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
         if let Some(permissions) = mode.map(Permissions::from_mode).or(existing) {

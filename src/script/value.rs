@@ -98,7 +98,8 @@ pub(super) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    const MAX_DEPTH: usize = 128;
+    /// A deeper value could not be read back from a session or a store.
+    const MAX_DEPTH: usize = 100;
 
     pub fn new(script: &'a Script) -> Self {
         Self { script, spent: 0 }

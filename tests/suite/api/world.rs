@@ -254,6 +254,21 @@ fn state_lasts_through_a_reload_and_the_store_through_an_exit() {
 }
 
 #[test]
+fn what_could_not_be_read_back_is_never_stored() {
+    let sandbox = crate::support::Sandbox::new();
+    let script = r#"
+        local function nested(depth) return depth == 0 and 1 or { nested(depth - 1) } end
+        pi.store.set("deep", nested(100))
+        print(pcall(pi.store.set, "deeper", nested(126)))
+        print(pcall(pi.store.set, "large", ("x"):rep(17 << 20)))
+        print("kept", #pi.store.get("deep"))
+    "#;
+    sandbox.put("a.lua", script);
+    let printed = sandbox.run(&["check", "a.lua"]).ok().stdout;
+    ["nested more than 100 deep", "limit of 16 MiB", "kept\t1"].iter().for_each(|part| assert_has(&printed, part));
+}
+
+#[test]
 fn scripts_of_one_name_in_two_projects_keep_their_stores_apart() {
     let sandbox = crate::support::Sandbox::new();
     let count = r#"pi.store.set("runs", pi.store.get("runs", 0) + 1) print("run", pi.store.get("runs"))"#;
