@@ -127,6 +127,22 @@ impl Models {
         Ok((origin, key.trim().into()))
     }
 
+    /// Each key that is known without running a command, in use or not, with its provider.
+    pub fn known_keys(&self) -> Vec<(String, String)> {
+        let stored = self.stored().unwrap_or_default();
+        let saved = stored.as_object().into_iter().flatten().flat_map(|(id, entry)| {
+            ["key", "access", "refresh"]
+                .into_iter()
+                .filter_map(move |field| Some((id.as_str(), entry[field].filled()?)))
+        });
+        let declared =
+            self.providers.iter().filter_map(|it| Some((it.id.as_str(), it.declared.as_ref()?.api_key.as_deref()?)));
+        let printed = self.memory.printed.lock();
+        let keys = saved.chain(declared).chain(self.api_key.as_deref().map(|key| ("--api-key", key)));
+        let keys = keys.map(|(id, key)| (id, printed.get(key).map_or(key, String::as_str)));
+        keys.filter(|(_, key)| !key.starts_with(['$', '!'])).map(|(id, key)| (id.into(), key.trim().into())).collect()
+    }
+
     pub(super) fn how_to_add_key(&self, provider: &Provider) -> String {
         let (id, variable) = (&provider.id, provider.vendor.and_then(|vendor| vendor.key_variables().next()));
         let note = match self.stored() {

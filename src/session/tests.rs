@@ -193,7 +193,7 @@ fn secrets_are_masked_and_ordinary_code_is_not() {
         let mut session = Session::memory(Path::new("/"), Origin::default());
         session.append(Message::user(text).into());
         let env = Env::from_iter([("MY_API_KEY".to_owned(), "opensesame".to_owned())]);
-        let (snapshot, found) = export::mask_secrets(&session.snapshot(), &env);
+        let (snapshot, found) = export::mask_secrets(&session.snapshot(), &env, &[]);
         (snapshot.entries[0].message().unwrap().text().into_owned(), found.len())
     };
     let random = "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8";

@@ -50,11 +50,13 @@ struct Masker {
     found: Vec<Secret>,
 }
 
-/// The session without its secrets, and a list of them. The values of this environment's own keys count too.
-pub fn mask_secrets(snapshot: &Snapshot, env: &Env) -> (Snapshot, Vec<Secret>) {
+/// The session without its secrets, and a list of them. The values of this environment's own keys count too, and
+/// `keys`, each with its owner.
+pub fn mask_secrets(snapshot: &Snapshot, env: &Env, keys: &[(String, String)]) -> (Snapshot, Vec<Secret>) {
     let is_key = |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| name.ends_with(end));
-    let own = env.iter().filter(|(name, value)| is_key(name) && value.len() >= 8);
-    let own = own.map(|(name, value)| (format!("the value of {name}"), regex::escape(value)));
+    let set = env.iter().filter(|(name, _)| is_key(name)).map(|(name, value)| (format!("the value of {name}"), value));
+    let own = set.chain(keys.iter().map(|(owner, key)| (format!("the key of {owner}"), key.as_str())));
+    let own = own.filter(|(_, value)| value.len() >= 8).map(|(kind, value)| (kind, regex::escape(value)));
     // The general patterns would take only a part of a value that they do not expect, so these go first.
     let shapes = own.chain(SHAPES.map(|(kind, pattern)| (kind.into(), pattern.replace(r"\w", "[0-9A-Za-z_]"))));
     let shapes = shapes.filter_map(|(kind, pattern)| Some((kind, Regex::new(&pattern).ok()?))).collect();

@@ -65,8 +65,8 @@ async fn share(env: Env) -> Result<()> {
     };
     login.context("/share needs the GitHub command gh (https://cli.github.com), logged in with `gh auth login`")?;
 
-    let (original, settings) = (plain.clone(), config.clone());
-    let scan = spawn_blocking(move || export::mask_secrets(&original, &settings.env));
+    let (original, settings, keys) = (plain.clone(), config.clone(), env.agent.models().known_keys());
+    let scan = spawn_blocking(move || export::mask_secrets(&original, &settings.env, &keys));
     let Some((masked, secrets)) = ui.busy("Looking for secrets", scan).await.transpose()? else { return Ok(()) };
     let masked = Arc::new(masked);
     let folder = tempfile::Builder::new().prefix("pi-share-").permissions(PermissionsExt::from_mode(0o700)).tempdir();

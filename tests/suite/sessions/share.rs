@@ -38,6 +38,16 @@ fn share_masks_a_key_lets_the_user_read_and_uploads_only_when_told() {
 }
 
 #[test]
+fn a_stored_key_of_no_known_form_is_masked() {
+    let s = with_gh();
+    s.put_agent("auth.json", r#"{"mistral": {"type": "api_key", "key": "plainwords123"}}"#);
+    stored(&s, &talk(&["It printed plainwords123", "Noted"]));
+    let mut terminal = command_in(&s, "Noted", "/share");
+    terminal.wait_for("is masked: the key of mistral");
+    terminal.press(ENTER).wait_for("It printed [masked]");
+}
+
+#[test]
 fn what_only_looks_like_a_secret_can_be_left_in() {
     let s = with_gh();
     let mut terminal = command_in(&s, "Noted", "/share");
