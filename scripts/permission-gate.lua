@@ -42,10 +42,14 @@ end
 
 ---@param rule string
 ---@param effect guard.Effect
----@param anywhere? boolean also look behind `sudo`, `xargs`, `/bin/` and the like
+---@param anywhere? boolean also look behind `sudo`, `xargs`, `/bin/` and the like, and at a path as it was given
 local function covers(rule, effect, anywhere)
   local glob, tool = rule:match("^write:(.+)"), rule:match("^tool:(.+)")
-  if glob then return effect.kind == "write" and paths.matcher({ glob })(paths.real(effect.text)) end
+  if glob then
+    if effect.kind ~= "write" then return false end
+    local matches = paths.matcher { glob }
+    return matches(paths.real(effect.text)) or anywhere and matches(effect.text)
+  end
   if tool then
     return effect.kind == "tool" and fits(tool:gsub(" ?%*$", "") .. " *", pi.text.split(effect.text, " "), 1)
   end

@@ -105,15 +105,22 @@ function paths.config_test()
 end
 
 ---Makes a test of a name alone. A pattern matches at any depth unless it starts with `/`, `~/` or, for the project,
----`./`; and it covers all that is below what it matches.
+---`./`; and it covers all that is below what it matches. Outside the project, links before its first wildcard are followed.
 ---@param patterns string[]
 ---@return fun(name: string): boolean
 function paths.matcher(patterns)
   local globs, starts = {}, { ["."] = paths.project(), ["~"] = paths.real(pi.paths().home), [""] = "" }
+  local function add(literal, rest)
+    local glob = literal:gsub("[][*?{}\\]", "\\%0") .. rest
+    table.move({ glob, glob .. "/**" }, 1, 2, #globs + 1, globs)
+  end
   for _, pattern in ipairs(patterns) do
     local first, rest = pattern:gsub("/+$", ""):match("^([^/]*)(.*)$")
-    local glob = (starts[first] and starts[first]:gsub("[][*?{}\\]", "\\%0") or "**/" .. first) .. rest
-    table.move({ glob, glob .. "/**" }, 1, 2, #globs + 1, globs)
+    add(starts[first] or "", (starts[first] and "" or "**/" .. first) .. rest)
+    local plain = (rest .. "/"):match("^([^][*?{}\\]*)/")
+    if starts[first] and first ~= "." and plain ~= "" then
+      add(paths.real(starts[first] .. plain), rest:sub(#plain + 1))
+    end
   end
   return function(name)
     return pi.text.glob(globs, name, { ignore_case = true })

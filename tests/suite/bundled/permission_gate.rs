@@ -117,6 +117,23 @@ fn what_only_looks_harmless_or_cannot_be_parsed_is_asked_about() {
 }
 
 #[test]
+fn a_rule_for_a_linked_folder_holds_by_either_name() {
+    let sandbox = Sandbox::new();
+    for name in ["keys", "notes"] {
+        sandbox.put(sandbox.home.join(format!("dotfiles/{name}/a")), "");
+        std::os::unix::fs::symlink(format!("dotfiles/{name}"), sandbox.home.join(name)).unwrap();
+    }
+    let rules = json!({"allow": ["write:~/notes/**"], "deny": ["write:~/keys/**"]});
+    sandbox.settings(json!({ "scripts": { "permission-gate": rules } }));
+    for folder in ["~", "~/dotfiles"] {
+        let calls = ["notes", "keys"].map(|name| write(&format!("{folder}/{name}/a"), "new"));
+        let outcomes = run_with(&sandbox, ON, calls);
+        outcomes[0].ok();
+        outcomes[1].fails("forbids this");
+    }
+}
+
+#[test]
 fn rules_come_from_the_settings() {
     let sandbox = Sandbox::new();
     let rules = json!({
