@@ -160,7 +160,8 @@ local entries = { wrap = wrap, lazy = lazy, event = event }
 
 ---Says whether the file returned a function, as an extension of Pi's does.
 function entries.file()
-  return type(answer(host.main())()) == "function"
+  local result = answer(host.main())()
+  return type(result) == "function"
 end
 
 function entries.console(code)
