@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use ratatui::{
     backend::{Backend, CrosstermBackend},
-    buffer::{Buffer, Cell, CellDiffOption},
+    buffer::{Buffer, Cell},
     layout::{Position, Rect},
 };
 use rustix::{
@@ -185,8 +185,8 @@ impl Terminal {
     /// Terminals disagree on the cells that an emoji or a cluster of characters takes, so writing over one may leave
     /// a part of it behind. A row that changes and has one is erased, and then written whole.
     fn erase_uncertain_rows(&mut self) -> io::Result<()> {
-        // No single character of the basic plane is longer. A link's cell states its own width.
-        let is_uncertain = |cell: &Cell| cell.symbol().len() > 3 && cell.diff_option == CellDiffOption::None;
+        // No single character of the basic plane is longer. A link's cell starts with its escape code.
+        let is_uncertain = |cell: &Cell| cell.symbol().len() > 3 && !cell.symbol().starts_with('\x1b');
         let width = self.shown.area.width.into();
         for (y, (old, new)) in self.shown.content.chunks_mut(width).zip(self.next.content.chunks(width)).enumerate() {
             if (old.iter().any(is_uncertain) || new.iter().any(is_uncertain)) && old != new {

@@ -7,15 +7,16 @@ mod row;
 mod tests;
 mod wrap;
 
-use std::ops::Range;
+use std::{num::NonZeroU16, ops::Range};
 
 use ratatui::{
-    buffer::{Buffer, CellWidth},
+    buffer::{Buffer, CellDiffOption, CellWidth},
     layout::Rect,
     style::Style,
     text::{Line, Span},
 };
 use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
 
 pub use ansi::ansi;
 pub use clean::clean;
@@ -36,7 +37,7 @@ pub fn cells(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
             [b' '..=b'~'] | [b' '..=b'~', 0..0x80, ..] => (&rest[..1], 1),
             _ => {
                 let grapheme = rest.graphemes(true).next()?;
-                (grapheme, if grapheme.contains(char::is_control) { 0 } else { grapheme.cell_width().into() })
+                (grapheme, if grapheme.contains(char::is_control) { 0 } else { grapheme.width() })
             }
         };
         at += grapheme.len();
@@ -122,7 +123,10 @@ pub fn put(text: &str, style: Style, rest: &mut Rect, buffer: &mut Buffer) {
             rest.width = 0;
             return;
         };
-        buffer.content[at].set_symbol(grapheme).set_style(style);
+        // Ratatui counts a half-width sound mark twice, and would leave out the character after it.
+        let own = NonZeroU16::new(width as u16).filter(|width| width.get() != grapheme.cell_width());
+        let option = own.map_or(CellDiffOption::None, CellDiffOption::ForcedWidth);
+        buffer.content[at].set_symbol(grapheme).set_style(style).set_diff_option(option);
         buffer.content[at + 1..at + width].iter_mut().for_each(|hidden| hidden.reset());
         at += width;
         (rest.x, rest.width) = (rest.x + width as u16, left as u16);
