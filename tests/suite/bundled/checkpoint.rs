@@ -11,8 +11,13 @@ fn shell(s: &Sandbox, script: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A repository with a commit and a staged change, in which the model will change, add and delete a file.
+/// A repository in which the model will change, add and delete a file.
 fn repository() -> Sandbox {
+    repository_for("echo new > kept; rm loose*; touch added built")
+}
+
+/// A repository with a commit and a staged change, in which the model will run `command`.
+fn repository_for(command: &str) -> Sandbox {
     let s = Sandbox::new();
     s.settings(json!({ "extensions": ["builtin:checkpoint"], "branchSummary": { "skipPrompt": true } }));
     shell(
@@ -21,8 +26,7 @@ fn repository() -> Sandbox {
         git -c user.name=a -c user.email=a@localhost commit -qm first
         echo staged > kept; git add kept; printf 'one\r\n' > 'loose é'",
     );
-    s.model
-        .script([call("bash", json!({ "command": "echo new > kept; rm loose*; touch added built" })), say("changed")]);
+    s.model.script([call("bash", json!({ "command": command })), say("changed")]);
     s
 }
 
@@ -110,9 +114,8 @@ fn an_abort_in_the_middle_of_a_record_does_not_end_checkpoints() {
 
 #[test]
 fn going_back_spares_the_files_that_were_ignored_then() {
-    let s = repository();
+    let s = repository_for("echo other > .gitignore; rm d/.gitignore; touch added");
     shell(&s, "mkdir d; echo 'cache/' > d/.gitignore; mkdir d/cache; echo mine | tee built d/cache/a");
-    s.model.script([call("bash", json!({ "command": "echo other > .gitignore; rm d/.gitignore; touch added" }))]);
     let mut rpc = s.rpc(&[]);
     rpc.prompt("scaffold");
     let prompt = rpc.get("get_fork_messages")["messages"][0]["entryId"].clone();

@@ -33,6 +33,17 @@ fn halve(seen: Arc<Notify>) -> Tool {
 }
 
 #[tokio::test]
+async fn the_projects_files_are_used_only_if_trusted_and_looked_for() {
+    let sandbox = Sandbox::new();
+    sandbox.put(".pi/extensions/a.lua", "pi.context.add { id = 'a', text = 'from the project' }");
+    let trusted = || options(&sandbox).trust_project(true);
+    for (options, used) in [(options(&sandbox), false), (trusted(), true), (trusted().no_discovery(), false)] {
+        Agent::start(options).await.unwrap().ask("hi").await.unwrap();
+        assert_eq!(sandbox.model.last().system().contains("from the project"), used);
+    }
+}
+
+#[tokio::test]
 async fn a_rust_tool_is_declared_from_its_type_and_its_errors_reach_the_model() {
     let sandbox = Sandbox::new();
     let calls = [json!("8"), json!(7), json!(300)].map(|number| call("halve", json!({"number": number})));

@@ -86,6 +86,7 @@ fn a_skill_that_cannot_load_is_reported_with_file_and_line() {
     for mode in ["text", "json"] {
         assert_has(sandbox.run(&["--mode", mode, "-p", "hi"]).ok().stderr, "bad/SKILL.md:3: ");
     }
+    assert_has(sandbox.rpc(&[]).expect_ui("notify")["message"].as_str().unwrap(), "bad/SKILL.md:3: ");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! On each API, through the binary: only what arrived whole is run, and a failure is retried once by one layer.
 
+use std::time::Duration;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
@@ -185,6 +187,19 @@ fn an_organisation_that_openai_has_not_verified_goes_without_summaries() {
     let asked = Vec::from_iter(vendors.sandbox.model.requests().iter().map(|it| it.json()["reasoning"].clone()));
     let bare = json!({"effort": "high"});
     assert_eq!(asked, [json!({"effort": "high", "summary": "auto"}), bare.clone(), bare]);
+}
+
+#[test]
+fn an_answer_may_take_longer_in_all_than_the_idle_limit() {
+    let vendors = Vendors::new();
+    vendors.sandbox.settings(json!({"httpIdleTimeoutMs": 1500, "retry": {"enabled": false}}));
+    let drip = |frames: Vec<Vec<u8>>| {
+        let beats =
+            (0..20).fold(Reply::raw([":\n\n"]), |reply, _| reply.pause(Duration::from_millis(100)).then([":\n\n"]));
+        beats.then(frames)
+    };
+    vendors.script([Answer::says("slow").delivered(drip)]);
+    assert_eq!(prompt(&vendors, APIS[0], &[]).ok().stdout, "slow\n");
 }
 
 #[test]

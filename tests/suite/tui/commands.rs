@@ -17,6 +17,17 @@ fn a_setting_holds_at_once_and_is_saved_beside_the_users_comments() {
 }
 
 #[test]
+fn a_setting_that_cannot_be_saved_holds_for_the_run() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.put_agent("settings.toml", "# mine\n");
+    std::fs::set_permissions(&file, std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    let mut terminal = ready(&sandbox, &[]);
+    terminal.submit("/settings").press(format!("editor padd\r{}x", key::ESC)).wait_for("holds for this run");
+    wait_editor(&terminal, " x");
+    assert_eq!(sandbox.read(&file), "# mine\n");
+}
+
+#[test]
 fn every_value_that_settings_offers_is_valid() {
     let sandbox = Sandbox::new();
     let mut terminal = ready(&sandbox, &[]);
