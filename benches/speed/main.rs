@@ -2,12 +2,15 @@
 //!
 //! Times the binary from outside, against the tests' mock model, and prints each median as a row of Markdown.
 
+mod clients;
 mod own;
 mod race;
 mod samples;
 #[path = "../../tests/suite/support/mod.rs"]
 pub mod support;
 mod trial;
+#[path = "../../tests/suite/providers/vendor/mod.rs"]
+pub mod vendor;
 
 use clap::Parser;
 
@@ -39,7 +42,7 @@ fn main() {
     let ours = support::Sandbox::PROGRAM;
     let peer = args.peer.as_ref().map(|path| std::path::absolute(path).unwrap().display().to_string());
     let both: Vec<_> = [ours].into_iter().chain(peer.as_deref()).collect();
-    for (cases, programs) in [(race::CASES, &both[..]), (own::CASES, &[ours])] {
+    for (cases, programs) in [(race::CASES, &both[..]), (own::CASES, &[ours]), (clients::CASES, &[ours])] {
         for (_, case) in
             cases.iter().filter(|(name, _)| args.cases.is_empty() || args.cases.contains(&name.to_string()))
         {
