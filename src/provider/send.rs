@@ -240,8 +240,13 @@ impl Link {
         headers.insert(CONTENT_LENGTH, body.len().into());
         let origin = url.origin().ascii_serialization();
         for _ in 0..5 {
-            let sent = self.client.post(url.clone()).headers(headers.clone()).body(body.upload()).send();
-            let response = self.wait(sent).await?.map_err(|error| {
+            let send = || self.wait(self.client.post(url.clone()).headers(headers.clone()).body(body.upload()).send());
+            // A server may close a kept connection just as it is used again, as llama.cpp does after a stream.
+            let sent = match send().await? {
+                Err(error) if error.is_request() && !error.is_connect() => send().await?,
+                sent => sent,
+            };
+            let response = sent.map_err(|error| {
                 let message = format!("Cannot reach {origin}: {}", http::cause(error));
                 match message.contains("certificate") {
                     true => {

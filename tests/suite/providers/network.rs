@@ -104,3 +104,21 @@ fn http_goes_through_the_proxy_of_a_variable_or_the_setting_but_loopback_never_d
     sandbox.set_env("http_proxy", other.origin().replace("http://", "socks5://me:password@"));
     assert_lacks(sandbox.run(&["-p", "hi"]).fails("SOCKS").stderr, "password");
 }
+
+#[test]
+fn a_connection_that_closes_before_any_response_is_no_failure() {
+    let (sandbox, listener) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    sandbox.settings(json!({"retry": {"enabled": false}}));
+    aim(&sandbox, &format!("http://{}/v1", listener.local_addr().unwrap()));
+    let mock = sandbox.model.origin().replace("http://", "");
+    std::thread::spawn(move || {
+        read_head(&mut BufReader::new(listener.accept()?.0));
+        let (client, server) = (listener.accept()?.0, TcpStream::connect(mock)?);
+        std::thread::scope(|scope| {
+            scope.spawn(|| io::copy(&mut &server, &mut &client));
+            io::copy(&mut &client, &mut &server).and_then(|_| server.shutdown(std::net::Shutdown::Both))
+        })
+    });
+    let run = sandbox.run(&["-p", "hi"]).ok();
+    assert_eq!((&*run.stdout, &*run.stderr), ("done\n", ""));
+}
