@@ -58,6 +58,19 @@ const CLASSES: [u8; 256] = {
     classes
 };
 
+/// A byte's cost, by the class before it in the high four bits and its own in the low.
+const COSTS: [u8; 256] = {
+    let (mut costs, mut pair) = ([0; 256], 0);
+    while pair < 256 {
+        if pair % 16 < WEIGHTS.len() {
+            let (each, run) = WEIGHTS[pair % 16];
+            costs[pair] = if pair / 16 == pair % 16 { each } else { each + run };
+        }
+        pair += 1;
+    }
+    costs
+};
+
 pub fn text(text: &str) -> u64 {
     let bytes = text.as_bytes();
     if bytes.len() <= WINDOWS * WINDOW {
@@ -69,13 +82,14 @@ pub fn text(text: &str) -> u64 {
 }
 
 fn hundredths(before: u8, bytes: &[u8]) -> u64 {
-    let mut last = CLASSES[usize::from(before)];
-    let cost = |byte: &u8| {
-        let class = CLASSES[usize::from(*byte)];
-        let (each, run) = WEIGHTS[usize::from(class)];
-        u64::from(each) + u64::from(run) * u64::from(std::mem::replace(&mut last, class) != class)
+    let mut pair = CLASSES[usize::from(before)];
+    let mut cost = |byte: u8| {
+        pair = pair << 4 | CLASSES[usize::from(byte)];
+        u64::from(COSTS[usize::from(pair)])
     };
-    bytes.iter().map(cost).sum()
+    let (fours, rest) = bytes.as_chunks();
+    let most: u64 = fours.iter().map(|&[a, b, c, d]| cost(a) + cost(b) + cost(c) + cost(d)).sum();
+    most + rest.iter().map(|byte| cost(*byte)).sum::<u64>()
 }
 
 /// The message as a model gets it; 0 for one that is never sent.
