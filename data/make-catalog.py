@@ -8,19 +8,21 @@ import json
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
-FIELDS = "id name api baseUrl reasoning input cost contextWindow maxTokens thinkingLevelMap headers compat".split()
+FIELDS = ["id", "name", "api", "baseUrl", "reasoning", "input", "cost", "contextWindow", "maxTokens"]
+FIELDS += ["thinkingLevelMap", "headers", "compat"]
 
 
 def switches() -> set[str]:
     """The compat keys that the code reads."""
     source = (HERE.parent / "src/provider/model.rs").read_text()
-    fields = re.findall(r"pub (\w+):", re.search(r"struct Compat \{.*?\n\}", source, re.S)[0])
+    fields = re.findall(r"pub (\w+):", source.split("struct Compat {")[1].split("\n}")[0])
     return {re.sub(r"_(.)", lambda match: match[1].upper(), field) for field in fields}
 
 
-def row(model: dict, api: str, base_url: str, known: set[str]) -> dict:
+def row(model: dict[str, Any], api: str, base_url: str, known: set[str]) -> dict[str, Any]:
     """A model without the fields that its vendor's line, or the defaults, already give."""
     model["compat"] = {key: value for key, value in model.get("compat", {}).items() if key in known}
     model["cost"] = {key: value for key, value in model["cost"].items() if value and key != "imageOutput"}

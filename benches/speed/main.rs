@@ -10,7 +10,8 @@ mod samples;
 pub mod support;
 mod trial;
 #[path = "../../tests/suite/providers/vendor/mod.rs"]
-pub mod vendor;
+#[expect(dead_code, reason = "the tests use the rest")]
+mod vendor;
 
 use clap::Parser;
 

@@ -1,8 +1,13 @@
+/** @type {(id: string) => HTMLElement} */
 const byId = (id) => document.getElementById(id);
+/** @type {(selector: string) => NodeListOf<HTMLElement>} */
 const all = (selector) => document.querySelectorAll(selector);
 const tree = byId("tree");
 
-// Shows the branch that passes through a run: all before it, and the main line after it.
+/**
+ * Shows the branch that passes through a run: all before it, and the main line after it.
+ * @param {HTMLElement} run
+ */
 function show(run) {
   const path = new Set();
   for (let before = run; before; before = byId(before.dataset.parent)) path.add(before.id);
@@ -11,6 +16,7 @@ function show(run) {
   for (const link of all("[data-run]")) link.classList.toggle("shown", path.has(link.dataset.run));
 }
 
+/** @param {string} id */
 function go(id) {
   const target = byId(id);
   const run = target?.closest("section");
@@ -24,23 +30,25 @@ addEventListener("hashchange", follow);
 follow();
 
 addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
-  if (!link) return;
+  const link = /** @type {Element} */ (event.target).closest("a");
+  if (!link?.matches("[href^='#']")) return;
   go(link.hash.slice(1));
   if (link.closest(".fork")) event.preventDefault();
   else if (tree.matches(":popover-open")) tree.hidePopover();
 });
 
-tree.querySelector("input").addEventListener("input", (event) => {
-  const words = event.target.value.toLowerCase().split(/\s+/);
+const search = tree.querySelector("input");
+search.addEventListener("input", () => {
+  const words = search.value.toLowerCase().split(/\s+/);
   for (const link of tree.querySelectorAll("a")) {
     const text = (link.textContent + (byId(link.hash.slice(1))?.textContent ?? "")).toLowerCase();
     link.hidden = !words.every((word) => text.includes(word));
   }
 });
 
-byId("expand").addEventListener("click", ({ target }) => {
-  const open = target.classList.toggle("on");
-  target.textContent = open ? "Collapse all" : "Expand all";
-  for (const details of all("details")) details.open = open;
+const expand = byId("expand");
+expand.addEventListener("click", () => {
+  const open = expand.classList.toggle("on");
+  expand.textContent = open ? "Collapse all" : "Expand all";
+  for (const details of all("details")) details.toggleAttribute("open", open);
 });
