@@ -13,6 +13,7 @@ use std::{
 use aws_smithy_eventstream::frame::write_message_to;
 use aws_smithy_types::event_stream::{Header, HeaderValue, Message as Frame};
 use fastrand::Rng;
+use ratatui::text::Span;
 use serde_json::{Value, json};
 
 use crate::{
@@ -297,10 +298,10 @@ fn cleaning_and_wrapping() {
         |[line], _| {
             let (clean, width) = (text::clean(line), size(line, 12));
             assert!(!clean.contains(char::is_control) && text::clean(&clean) == clean);
-            let rows = Vec::from_iter(text::wrap(line.into(), width).iter().map(ToString::to_string));
-            assert!(rows.iter().all(|row| text::width(row) <= width.max(2)));
+            let rows = Vec::from_iter(text::wrap(Span::raw(line).into(), width).iter().map(ToString::to_string));
+            assert!(rows.iter().all(|row| text::width(row) <= width || text::cells(row).count() == 1));
             assert_eq!(rows.concat().replace(' ', ""), clean.replace(' ', ""));
-            assert!(text::line_width(&text::truncate(line.into(), width)) <= width);
+            assert!(text::line_width(&text::truncate(Span::raw(line).into(), width)) <= width);
         },
     );
 }

@@ -49,6 +49,16 @@ fn only_the_open_line_of_a_long_fence_is_parsed_again() {
 }
 
 #[test]
+fn a_block_that_the_next_bytes_undo_is_not_kept() {
+    let theme = Theme::system(&config(&[]).1);
+    for text in ["a\n|b\n-:|x|y\n", "a\r> b\nc\n"] {
+        let (mut stream, mut streamed) = (Stream::default(), Vec::new());
+        (1..=text.len()).for_each(|end| stream.update(&text[..end], format(&theme, 40), &mut streamed));
+        assert_eq!(streamed, rows(text, format(&theme, 40)), "{text:?}");
+    }
+}
+
+#[test]
 fn streamed_text_looks_as_it_does_whole() {
     let parts = [
         "# Title\n",

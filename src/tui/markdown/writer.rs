@@ -84,6 +84,8 @@ impl<'a> Writer<'a> {
 
     /// Appends the rows. Returns the last place in `source` before which no further text can change them.
     pub fn write(mut self, source: &str) -> Option<Stream> {
+        // The parser ends a line at a lone CR in some blocks and not in others. Offsets must stay as they are.
+        let source = &Vec::from_iter(source.split("\r\n").map(|part| part.replace('\r', " "))).join("\r\n");
         let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
         let line_start = |at: usize| source[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let complete = line_start(source.len());
@@ -93,7 +95,9 @@ impl<'a> Writer<'a> {
             let first_line = (self.streaming && depth == 0 && range.start < complete).then(|| {
                 line_start(range.start)..source[range.start..].find('\n').map_or(complete, |at| range.start + at + 1)
             });
-            if let Some(line) = first_line.as_ref().filter(|line| line.start > 0) {
+            // A table is one by its second line.
+            let is_sure = |end: usize| end < complete || !matches!(event, Event::Start(Tag::Table(_)));
+            if let Some(line) = first_line.as_ref().filter(|line| line.start > 0 && is_sure(line.end)) {
                 self.settled = Some(Stream { offset: line.start, rows: self.rows.len(), fence: None });
             }
             depth += i64::from(matches!(event, Event::Start(_))) - i64::from(matches!(event, Event::End(_)));
