@@ -39,7 +39,7 @@ const DRAIN: Duration = Duration::from_millis(50);
 /// such a short wait is followed by a rest, in which the next few gather.
 const LONG_STREAM: Duration = Duration::from_millis(300);
 const TRICKLE: Range<Duration> = Duration::from_millis(1)..Duration::from_millis(15);
-const REST: Duration = Duration::from_millis(30);
+const REST: Duration = Duration::from_millis(45);
 /// The most of an error that is read, and the most that is kept.
 const ERROR_BYTES: usize = 64 << 10;
 const ERROR_CHARS: usize = 2000;

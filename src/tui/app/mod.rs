@@ -53,7 +53,7 @@ use crate::{
 };
 
 /// The least time between frames that no key asked for: while the agent works, and else.
-const STREAMING_FRAME: Duration = Duration::from_millis(40);
+const STREAMING_FRAME: Duration = Duration::from_millis(50);
 const FRAME: Duration = Duration::from_millis(8);
 
 /// What a task does to the app when it has finished.
