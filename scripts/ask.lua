@@ -18,7 +18,7 @@ local function choose_one(title, options)
   local rows = { table.unpack(options) }
   table.insert(rows, OTHER)
   while true do
-    local choice = pi.ui.select(title, rows)
+    local choice = pi.ui.select(title, rows, { typed = true })
     if choice ~= OTHER then return choice end
     local own = typed(title)
     if own then return own end
@@ -31,27 +31,29 @@ end
 ---@return string?
 local function choose_many(title, offered)
   local options, ticked = { table.unpack(offered) }, {}
+  local last ---@type string?
   while true do
-    local rows, option_of, chosen = {}, {}, {}
+    local rows, option_of, chosen, start = {}, {}, {}, nil
     for number, option in ipairs(options) do
       rows[number] = (ticked[option] and "[x] " or "[ ] ") .. option
       option_of[rows[number]] = option
+      if option == last then start = rows[number] end
       if ticked[option] then table.insert(chosen, option) end
     end
     table.insert(rows, OTHER)
-    -- The pointer starts at the top, so Done goes there once there is something to be done with.
-    table.insert(rows, #chosen > 0 and 1 or #rows + 1, DONE)
+    table.insert(rows, DONE)
 
-    local choice = pi.ui.select(title, rows)
+    local choice = pi.ui.select(title, rows, { start = start, typed = true })
     if not choice then
       return nil
     elseif choice == DONE then
       return #chosen > 0 and table.concat(chosen, "; ") or "None of these"
     end
-    local option = option_of[choice] or typed(title)
-    if option then
-      if choice == OTHER then table.insert(options, option) end
-      ticked[option] = not ticked[option]
+    last = option_of[choice] or choice
+    if choice == OTHER then last = typed(title) end
+    if last then
+      if not option_of[choice] then table.insert(options, last) end
+      ticked[last] = not ticked[last]
     end
   end
 end

@@ -93,10 +93,28 @@ pub enum Level {
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "method", rename_all = "lowercase")]
 pub enum Dialog {
-    Select { title: String, options: Vec<String> },
-    Confirm { title: String, message: String },
-    Input { title: String, placeholder: String },
-    Editor { title: String, prefill: String },
+    Select {
+        title: String,
+        options: Vec<String>,
+        /// The option that the pointer starts on.
+        #[serde(skip)]
+        start: usize,
+        /// Typed text that matches no option is an answer too.
+        #[serde(skip)]
+        typed: bool,
+    },
+    Confirm {
+        title: String,
+        message: String,
+    },
+    Input {
+        title: String,
+        placeholder: String,
+    },
+    Editor {
+        title: String,
+        prefill: String,
+    },
 }
 
 /// A cancelled dialog has no answer: its [`Reply`] is dropped.

@@ -59,7 +59,9 @@ impl Dialogs {
         let answer = match dialog {
             _ if record["cancelled"] == true => None,
             Dialog::Confirm { .. } => record["confirmed"].as_bool().map(Answer::Confirmed),
-            Dialog::Select { options, .. } => text.filter(|text| options.contains(text)).map(Answer::Text),
+            Dialog::Select { options, typed, .. } => {
+                text.filter(|text| typed || options.contains(text)).map(Answer::Text)
+            }
             Dialog::Input { .. } | Dialog::Editor { .. } => text.map(Answer::Text),
         };
         if let Some(answer) = answer {

@@ -25,7 +25,7 @@ pub const AREA: Area = Area {
         /// Shows a notice.
         "ui.notify"("text": "string", "level?": r#""info"|"warning"|"error""#) = now, notify;
         /// Lets the user choose one item.
-        "ui.select"("title": "string", "items": "string[]", "options?": "pi.DialogOptions") -> "string?"
+        "ui.select"("title": "string", "items": "string[]", "options?": "pi.SelectOptions") -> "string?"
             = waits writes, select;
         /// Asks a question of yes or no.
         "ui.confirm"("title": "string", "message?": "string", "options?": "pi.DialogOptions") -> "boolean"
@@ -71,6 +71,11 @@ pub const AREA: Area = Area {
     },
     types: types! {
         Record "pi.DialogOptions" { "timeout?": "number" => "Then it is cancelled." };
+        Record "pi.SelectOptions" {
+            "timeout?": "number",
+            "start?": "string" => "The item that the pointer starts on.",
+            "typed?": "boolean" => "Text that matches no item is an answer too.",
+        };
         /// A list has one item a line, so one line of several spans is `{ { span, span } }`.
         Alias "pi.Lines" ("string|pi.Line[]|pi.Span");
         Alias "pi.Line" ("string|(string|pi.Span)[]|pi.Span");
@@ -127,13 +132,13 @@ async fn ask_text(cx: &Cx, dialog: Dialog, options: Options) -> Result<Option<St
     Ok(if let Some(Answer::Text(text)) = ask(cx, dialog, options).await? { Some(text) } else { None })
 }
 
-async fn select(cx: Cx, title: String, items: Vec<String>, options: Options) -> Result<Option<String>> {
+async fn select(cx: Cx, title: String, items: Vec<String>, mut options: Options) -> Result<Option<String>> {
     if items.is_empty() {
         return Ok(None);
     }
-    let chosen = ask_text(&cx, Dialog::Select { title, options: items.clone() }, options).await?;
-    // An RPC client can answer anything.
-    Ok(chosen.filter(|chosen| items.contains(chosen)))
+    let (start, typed) = (options.take::<Option<String>>("start")?, options.take::<Option<bool>>("typed")?);
+    let start = items.iter().position(|item| Some(item) == start.as_ref()).unwrap_or(0);
+    ask_text(&cx, Dialog::Select { title, options: items, start, typed: typed.unwrap_or(false) }, options).await
 }
 
 async fn confirm(cx: Cx, title: String, message: Option<String>, options: Options) -> Result<bool> {

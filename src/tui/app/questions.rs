@@ -82,10 +82,13 @@ pub async fn dialog(ui: Ui, dialog: Dialog, deadline: Option<Instant>, mut reply
     let form = async |title: &str, field| put(&ui, Form::new(title, field), deadline).await.map(Answer::Text);
     let answer = async {
         match &dialog {
-            Dialog::Select { title, options } => match put(&ui, Picker::of(title, options), deadline).await {
-                Pick::Chosen(at) => Some(Answer::Text(options[at].clone())),
-                _ => None,
-            },
+            Dialog::Select { title, options, start, typed } => {
+                match put(&ui, Picker::of(title, options).at(*start).taking_text(*typed), deadline).await {
+                    Pick::Chosen(at) => Some(Answer::Text(options[at].clone())),
+                    Pick::Typed(text) => Some(Answer::Text(text)),
+                    _ => None,
+                }
+            }
             Dialog::Confirm { title, message } => {
                 match put(&ui, Picker::of(&format!("{title}\n{message}"), &["Yes", "No"]), deadline).await {
                     Pick::Chosen(at) => Some(Answer::Confirmed(at == 0)),

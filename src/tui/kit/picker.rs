@@ -9,13 +9,15 @@ const ABOUT_ROWS: usize = 2;
 const LABEL_ROWS: usize = 6;
 
 /// Rows are known by their place among all that were given, whatever the search shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pick {
     Chosen(usize),
     /// One of the keys added with [`Picker::action`], and the row that it was pressed on.
     Action(Action, Option<usize>),
     /// Only after [`Picker::report_moves`].
     Moved(usize),
+    /// Text that matches no row. Only after [`Picker::taking_text`].
+    Typed(String),
     Cancelled,
 }
 
@@ -36,6 +38,7 @@ pub struct Picker {
     invites_search: bool,
     actions: Vec<(Action, &'static str)>,
     report_moves: bool,
+    takes_text: bool,
     placement: Placement,
 }
 
@@ -55,6 +58,7 @@ impl Picker {
             invites_search: true,
             actions: Vec::new(),
             report_moves: false,
+            takes_text: false,
             placement: Placement::Panel,
         };
         picker.set_rows(rows);
@@ -85,6 +89,10 @@ impl Picker {
 
     pub fn report_moves(self) -> Self {
         Self { report_moves: true, ..self }
+    }
+
+    pub fn taking_text(self, takes_text: bool) -> Self {
+        Self { takes_text, ..self }
     }
 
     /// Takes the whole terminal.
@@ -167,7 +175,7 @@ impl Screen for Picker {
         if press.is(Action::Cancel) {
             return Some(Pick::Cancelled);
         } else if press.is(Action::Confirm) {
-            return before.map(Pick::Chosen);
+            return before.map(Pick::Chosen).or(self.takes_text.then(|| Pick::Typed(typed.trim().into())));
         } else if let Some((action, _)) = self.actions.iter().find(|(action, _)| press.is(*action)) {
             return Some(Pick::Action(*action, before));
         } else if self.preamble.press(press) {
@@ -205,6 +213,7 @@ impl Screen for Picker {
         self.list.draw(page, self.matches.len(), rows, |page, at| self.rows[self.matches[at]].line(page, self.column));
         if self.matches.is_empty() {
             let why = if self.rows.is_empty() && !self.empty.is_empty() { &self.empty } else { "Nothing matches" };
+            let why = if self.takes_text { "This will be your answer" } else { why };
             page.push(page.span(format!("  {why}"), Role::Muted));
         }
         (page.next_row()..end).for_each(|_| page.blank());

@@ -50,3 +50,18 @@ fn with_nobody_there_the_model_is_told_to_decide() {
     s.run(&["-p", "go"]).ok();
     assert_has(s.model.last().last("tool"), "Nobody is here");
 }
+
+#[test]
+fn an_answer_is_typed_straight_in_and_the_pointer_stays_on_what_was_ticked() {
+    let s = asking(json!([
+        { "question": "One?", "options": ["red", "blue"] },
+        { "question": "Two?", "options": ["a", "b", "c"], "multiple": true },
+    ]));
+    let mut terminal = s.terminal(&[]);
+    terminal.submit("go").wait_for("(1/2) One?");
+    terminal.submit("green").wait_for("(2/2) Two?");
+    terminal.press(DOWN).press(ENTER).wait_for("[x] b");
+    terminal.press(DOWN).press(ENTER).wait_for("[x] c");
+    terminal.press(DOWN).press(DOWN).press(ENTER);
+    assert_eq!(s.model.request(1).last("tool"), "One?\n→ green\nTwo?\n→ b; c");
+}
