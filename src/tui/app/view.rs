@@ -135,6 +135,10 @@ impl App {
         let mut rest = cells.area;
         let noted = self.status.has_job_since(full.since) || self.status.remark().is_some();
         let foot = take_bottom(&mut rest, noted.into());
+        // What the screen shows may come from the last good version of a script.
+        let mut pins = self.page(rest.width, rest.height / 4);
+        self.slots.draw_pins(&mut pins, &self.env.agent.config().dirs);
+        pins.paint(take_bottom(&mut rest, pins.rows()), cells);
         let area = Rect { y: 1, height: rest.height.saturating_sub(1), ..rest }.inner(Margin::new(1, 0));
         let mut page = self.page(area.width, area.height);
         full.layer.lock().draw(&mut page);

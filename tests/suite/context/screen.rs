@@ -86,6 +86,10 @@ fn a_previewed_summary_is_made_again_edited_and_accepted() {
     t.submit("/compact --preview mind the cart").wait_for("FIRST");
     assert_has(t.text(), " → ");
     assert_has(s.model.last().text(), "mind the cart");
+    s.put_agent("extensions/mine.lua", "((");
+    assert_has(t.wait_for("mine.lua:1"), "Compaction preview");
+    std::fs::remove_file(s.agent.join("extensions/mine.lua")).unwrap();
+    t.wait_gone("mine.lua:1");
     t.press("r").wait_for("the summary is empty");
     t.press("r").wait_for("THIRD");
     t.press("e").wait_for("Edit the summary");
