@@ -70,7 +70,12 @@ impl Agent {
         let (dir, config, leaf) = (self.session_dir(), self.config(), self.session().leaf());
         let leaf = prompt.as_ref().map_or(leaf.as_ref().map(Entry::id), Entry::parent_id);
         let fork = self.session().fork(dir.as_deref(), &config.dirs.cwd, leaf, None)?;
+        let (model, thinking) = (self.model(), self.thinking());
         self.enter(fork, "fork", &claim).await;
+        // A fork is often made to try the same prompt on another model.
+        if let Some(model) = model.filter(|model| (Some(model), thinking) != (self.model().as_ref(), self.thinking())) {
+            self.set_model(model, Some(thinking));
+        }
         Ok(Moved { cancelled: false, text: prompt.and_then(|entry| Some(entry.message()?.text().into())) })
     }
 

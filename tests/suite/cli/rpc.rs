@@ -256,3 +256,17 @@ fn a_compaction_is_previewed_with_retries_and_then_accepted() {
     assert_eq!(retry, ["scheduled", "attempt_start", "finished"]);
     assert_eq!(rpc.expect("summarization_retry_attempt_start")["reason"], "manual");
 }
+
+#[test]
+fn a_fork_goes_on_with_the_model_in_use() {
+    let sandbox = Sandbox::new();
+    sandbox.models(json!([{"id": "m"}, {"id": "other"}]));
+    let mut rpc = sandbox.rpc(&[]);
+    rpc.prompt("one");
+    rpc.prompt("two");
+    rpc.ask("set_model", json!({"provider": "mock", "modelId": "other"}));
+    let entry = rpc.get("get_fork_messages")["messages"][1]["entryId"].take();
+    rpc.ask("fork", json!({"entryId": entry}));
+    rpc.prompt("two");
+    assert_eq!(sandbox.model.last().json()["model"], "other");
+}
