@@ -24,8 +24,12 @@ impl Pin {
     }
 }
 
+/// Where settings.toml is a link into a repository, a new lock goes there too.
 pub fn path(layer: &Layer) -> PathBuf {
-    layer.dir.join("packages.lock")
+    let here = layer.dir.join("packages.lock");
+    let settings = layer.dir.join("settings.toml");
+    let linked = (settings.is_symlink() && here.symlink_metadata().is_err()).then(|| settings.canonicalize().ok());
+    linked.flatten().map_or(here, |real| real.with_file_name("packages.lock"))
 }
 
 /// The pins, by source as it is declared.

@@ -12,10 +12,7 @@ use super::{
     fetch::{Fetched, fetch},
     lock,
 };
-use crate::{
-    chat::did_you_mean,
-    config::{Config, Layer, NOT_TRUSTED, PackageFilter, Scope, settings::to_toml, write::update_toml},
-};
+use crate::config::{Config, Layer, NOT_TRUSTED, PackageFilter, Scope, settings::to_toml, write::update_toml};
 
 /// Tells the user what is going on.
 type Progress<'a> = &'a dyn Fn(&str);
@@ -102,8 +99,9 @@ impl Config {
         let live = || self.packages.iter().filter(|package| !package.is_off());
         let named: Vec<_> =
             live().filter(|one| one.entry.source == typed || one.source.identity() == identity).collect();
-        let hint = || did_you_mean(typed, live().map(|package| package.entry.source.as_str()));
-        ensure!(!named.is_empty(), "{typed} is not among the packages{}", hint());
+        let known = || Vec::from_iter(live().map(|package| package.entry.source.as_str())).join(", ");
+        ensure!(live().next().is_some(), "{typed} is not among the packages, since there are none");
+        ensure!(!named.is_empty(), "{typed} is not among the packages: {}", known());
         Ok(named)
     }
 

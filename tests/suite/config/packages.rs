@@ -225,3 +225,15 @@ fn what_pi_installed_is_used_and_removing_it_leaves_pi_alone() {
     assert_has(sandbox.read(sandbox.agent.join("settings.json")), "npm:tools");
     assert!(file.exists());
 }
+
+#[test]
+fn the_lock_joins_linked_settings_in_their_repository() {
+    let sandbox = Sandbox::new();
+    let commit = release(&sandbox, "v1");
+    let real = sandbox.put(sandbox.home.join("dotfiles/settings.toml"), "");
+    std::os::unix::fs::symlink(&real, sandbox.agent.join("settings.toml")).unwrap();
+    sandbox.run(&["install", &source(&sandbox)]).ok();
+    assert_has(sandbox.read(real.with_file_name("packages.lock")), &commit);
+    assert_eq!(hello(&sandbox, &[]), "v1");
+    sandbox.run(&["remove", "tools"]).fails(&source(&sandbox));
+}
