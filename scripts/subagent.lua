@@ -32,6 +32,9 @@ local BRIEF = "You work for another agent, which sees only your last message. Ma
 local function read_agent(path, name)
   local file = pi.text.front_matter(assert(pi.fs.read(path)))
   local data = file.data or {}
+  for key in pairs(data) do -- a limit that went unread would give the child every tool
+    if key ~= "tools" and key:lower():find("tool") then error(("unknown key %q; use `tools`"):format(key), 0) end
+  end
   return {
     name = tostring(data.name or name),
     description = data.description and tostring(data.description),
@@ -52,7 +55,10 @@ local function find_agents()
       local name = file.name:match("^(.+)%.md$")
       if name then
         local ok, agent = pcall(read_agent, file.path, name)
-        agent = ok and agent or { name = name, fault = file.path .. ": " .. tostring(agent) }
+        if not ok then
+          local place, why = tostring(agent):match("text(:%d+): (.*)")
+          agent = { name = name, fault = ("%s%s: %s"):format(file.path, place or "", why or agent) }
+        end
         if not agents[agent.name] then table.insert(names, agent.name) end
         agents[agent.name] = agent
       end
@@ -122,7 +128,6 @@ local function run(child, agent, prompt, changed)
     end,
   })
   child.state = ok and "done" or "failed"
-  changed()
   if not ok then return "Failed: " .. tostring(outcome) end
   return pi.text.truncate(outcome.text) .. (outcome.stopReason == "length" and "\n[cut off by the length limit]" or "")
 end
@@ -135,6 +140,7 @@ local function execute(args, job)
     local lines = {}
     for number, child in ipairs(children) do
       lines[number] = ("%s %s: %s"):format(MARKS[child.state], child.name, activity(child))
+      if answers[number] then lines[number] = lines[number] .. "\n" .. answers[number] end -- which an abort then keeps
     end
     job.update { content = table.concat(lines, "\n"), details = { children = children } }
   end
@@ -154,6 +160,7 @@ local function execute(args, job)
       if before and before.state ~= "done" then return end
       local handed = before and "\n\nThe step before this one reported:\n\n" .. answers[number - 1] or ""
       answers[number] = run(children[number], agent, task.task .. handed, changed)
+      changed()
     end
   end
   pi.parallel(steps, { limit = args.chain and 1 or AT_ONCE })
@@ -208,10 +215,11 @@ pi.register_renderer("subagent", function(view)
     { { { text = MARKS[state], fg = COLOURS[state] }, { text = " subagent", fg = "toolTitle", bold = true } } }
   for _, child in ipairs(children) do
     local calls = child.calls > 0 and (" · %d call%s"):format(child.calls, child.calls == 1 and "" or "s") or ""
-    local head = ("  %s %s "):format(MARKS[child.state], child.name)
+    local shown = child.state == "running" and state or child.state
+    local head = ("  %s %s "):format(MARKS[shown], child.name)
     local room = math.max(view.width - pi.text.width(head .. calls), 10)
     table.insert(lines, {
-      { text = head, fg = COLOURS[child.state] },
+      { text = head, fg = COLOURS[shown] },
       { text = pi.text.fit(activity(child), room), fg = "toolOutput" },
       { text = calls, fg = "dim" },
     })

@@ -685,7 +685,7 @@ function pi.ui.notify(text, level) end
 ---Lets the user choose one item. Refused in a preview.
 ---@param title string
 ---@param items string[]
----@param options? pi.DialogOptions
+---@param options? pi.SelectOptions
 ---@return string?
 function pi.ui.select(title, items, options) end
 
@@ -801,7 +801,7 @@ function pi.ui.overlay(options, handler) end
 ---@field cwd string
 ---The child agent that made the call, if one did.
 ---@field agent? string
----Shows progress, in place of the last.
+---Shows progress, in place of the last. After an abort, the model gets that.
 ---@field update fun(progress: pi.ToolAnswer)
 
 ---@alias pi.ToolAnswer string|pi.ToolOutput|pi.Content[]
@@ -1146,6 +1146,13 @@ function pi.ui.overlay(options, handler) end
 ---@class pi.DialogOptions
 ---Then it is cancelled.
 ---@field timeout? number
+
+---@class pi.SelectOptions
+---@field timeout? number
+---The item that the pointer starts on.
+---@field start? string
+---Text that matches no item is an answer too.
+---@field typed? boolean
 
 ---A list has one item a line, so one line of several spans is `{ { span, span } }`.
 ---@alias pi.Lines string|pi.Line[]|pi.Span

@@ -184,6 +184,13 @@ impl Agent {
         };
         // Only the newest update matters, so a tool that reports faster than anyone listens costs no memory.
         let (progress, mut updates) = watch::channel(ToolOutput::default());
+        let latest = updates.clone();
+        // What a tool had done before an abort is not lost.
+        let aborted = || {
+            let mut output = ToolOutput { is_error: true, ..latest.borrow().clone() };
+            output.content.push(Content::text("Aborted by the user."));
+            output
+        };
         let job = Job {
             id: id.tool_call_id.clone(),
             env: self.session_env(),
@@ -209,10 +216,11 @@ impl Agent {
         let mut output = tokio::select! {
             biased;
             () = relay => unreachable!("the relay never ends"),
-            result = tool.execute.execute(Value::clone(input), job) => {
-                result.unwrap_or_else(|error| ToolOutput::error(format!("{error:#}")))
-            }
-            () = overdue => ToolOutput::error("Aborted by the user."),
+            result = tool.execute.execute(Value::clone(input), job) => match result {
+                Err(_) if hooks.cancel.is_cancelled() && !latest.borrow().content.is_empty() => aborted(),
+                result => result.unwrap_or_else(|error| ToolOutput::error(format!("{error:#}"))),
+            },
+            () = overdue => aborted(),
         };
         let spent = ledger.lock().usage;
         output.usage = Some(spent).filter(|spent| *spent != Usage::default()).or(output.usage);

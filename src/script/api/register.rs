@@ -60,7 +60,7 @@ pub const AREA: Area = Area {
             "id": "string" => "The tool call's id.",
             "cwd": "string",
             "agent?": "string" => "The child agent that made the call, if one did.",
-            "update": "fun(progress: pi.ToolAnswer)" => "Shows progress, in place of the last.",
+            "update": "fun(progress: pi.ToolAnswer)" => "Shows progress, in place of the last. After an abort, the model gets that.",
         };
         Alias "pi.ToolAnswer" ("string|pi.ToolOutput|pi.Content[]");
         Record "pi.Command" {

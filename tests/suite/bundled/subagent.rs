@@ -89,3 +89,25 @@ fn progress_is_in_view_and_escape_stops_every_child() {
     terminal.wait_idle("subagent");
     assert_eq!(s.model.requests().len(), 3);
 }
+
+#[test]
+fn escape_keeps_the_answers_of_the_children_that_had_finished() {
+    let s = delegating(json!({ "tasks": [{ "task": "a" }, { "task": "b" }], "chain": true }));
+    s.model.script([say("FOUND"), call("bash", json!({ "command": "sleep 600" }))]);
+    let mut terminal = s.terminal(&[]);
+    terminal.submit("go").wait_for("▸ agent 2 bash sleep");
+    assert_has(terminal.press(ESC).wait_idle("Aborted by the user"), "✓ agent 1 a");
+    terminal.submit("go on");
+    assert_has(s.model.request(3).last("tool"), "FOUND");
+}
+
+#[test]
+fn an_agent_whose_file_is_at_fault_does_not_run() {
+    let faults = [("---\rtool: read\r---\r", r#"a.md: unknown key "tool""#), ("---\ntools: read", "a.md:1: the front")];
+    for (text, fault) in faults {
+        let s = delegating(json!({ "tasks": [{ "task": "look", "agent": "a" }] }));
+        s.put_agent("agents/a.md", text);
+        s.run(&["-p", "go"]).ok();
+        assert_has(s.model.request(1).last("tool"), fault);
+    }
+}
