@@ -17,8 +17,10 @@ local connected = {}
 local function servers()
   local entries, names = {}, {}
   for _, layer in ipairs(pi.paths().layers) do
-    local ok, file = pcall(pi.json.decode, pi.fs.read(layer .. "/mcp.json") or "{}")
+    local text = pi.text.trim(pi.fs.read(layer .. "/mcp.json") or "")
+    local ok, file = pcall(pi.json.decode, text == "" and "{}" or text)
     if not ok then error(("%s/mcp.json: %s"):format(layer, file), 0) end
+    if file.servers and not file.mcpServers then error(layer .. '/mcp.json: "servers" should be "mcpServers"', 0) end
     for name, entry in pairs(file.mcpServers or {}) do
       local base = not (entry.command or entry.url or entry.type) and entries[name]
       for _, key in ipairs(base and { "enabled", "exposure", "toolExposure" } or {}) do

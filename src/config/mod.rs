@@ -31,7 +31,7 @@ pub use self::{
     env::{Dirs, Env},
     packages::{NOT_INSTALLED, Package},
     problem::Problem,
-    read::{overlay, read_document, read_optional, read_pair, read_required, read_text},
+    read::{overlay, read_document, read_optional, read_pair, read_required, read_text, with_lf},
     resources::{Kind, Resource},
     settings::*,
     trust::Trust,

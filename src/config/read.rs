@@ -28,8 +28,12 @@ pub fn read_required(path: &Path) -> Result<String, Problem> {
 
 /// As [`read_required`], but a file that is not there is no problem.
 pub fn read_optional(path: &Path) -> Result<Option<String>, Problem> {
-    let text = read_verbatim(path)?;
-    Ok(text.map(|text| if text.contains('\r') { text.replace("\r\n", "\n") } else { text }))
+    Ok(read_verbatim(path)?.map(with_lf))
+}
+
+/// A CR by itself ends a line only in a text that has no LF.
+pub fn with_lf(text: String) -> String {
+    if text.contains('\r') { text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n") } else { text }
 }
 
 /// The text with the line ends that it has.

@@ -119,7 +119,13 @@ fn sift(values: Object, faults: &mut Vec<Fault>) -> Object {
             why if why.contains("untagged enum") => {
                 format!("{bad} is not one of its forms; see `pi docs configuration`")
             }
-            why => why,
+            why if ["u8", "u16", "u32", "u64", "usize"]
+                .iter()
+                .any(|number| why.ends_with(&format!("expected {number}"))) =>
+            {
+                format!("{bad} is not a whole number in its range")
+            }
+            why => why.replace("unknown variant", "unknown value"),
         };
         faults.push((key, format!("\"{}\" is ignored: {why}", error.path())));
     }

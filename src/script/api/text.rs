@@ -140,6 +140,7 @@ fn diff(_: &Cx, old: String, new: String) -> Result<String> {
 }
 
 fn front_matter(_: &Cx, text: String) -> Result<Json> {
+    let text = crate::config::with_lf(text);
     let parsed = sources::front_matter::<Object>(Path::new("text"), text.trim_start_matches('\u{feff}'));
     let (data, body) = parsed.map_err(|problem| anyhow!("{problem}"))?;
     Ok(json!({ "data": data, "body": body }))

@@ -24,6 +24,7 @@ const LONGEST_CHAIN: usize = 32;
 pub struct File {
     #[serde(default, rename = "$schema")]
     _schema: Option<String>,
+    #[serde(default)]
     pub name: String,
     pub appearance: Option<Appearance>,
     extends: Option<String>,
@@ -45,8 +46,11 @@ impl File {
 
     fn read(path: &Path) -> Result<Self, Problem> {
         let problem = |message: String| Problem { path: path.into(), line: None, message };
-        let file: Self = serde_path_to_error::deserialize(config::read_document(path)?)
+        let mut file: Self = serde_path_to_error::deserialize(config::read_document(path)?)
             .map_err(|error| problem(error.to_string()))?;
+        if file.name.is_empty() {
+            file.name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        }
         if file.name == SYSTEM || file.name.contains('/') {
             return Err(problem(format!("a theme's name cannot be \"{SYSTEM}\" or contain \"/\"")));
         }

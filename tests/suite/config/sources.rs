@@ -95,7 +95,7 @@ fn templates_expand_and_the_nearest_of_a_name_wins() {
     assert_has(sent(&sandbox, &["/review src/a.rs"]).last("user"), "Review this: src/a.rs.");
     sandbox.put_agent("prompts/review.md", "---\nargument-hint: [a] [b]\n---\nMine: $2, $1, ${3:-none}\n");
     assert_eq!(sent(&sandbox, &["/review \"a $2 b\" don't"]).last("user"), "Mine: don't, a $2 b, none");
-    sandbox.put(".pi/prompts/review.md", "Theirs: $@");
+    sandbox.put(".pi/prompts/review.md", "---\rdescription: d\r---\rTheirs: $@");
     assert_eq!(sent(&sandbox, &["/review x", "--approve"]).last("user"), "Theirs: x");
     assert_eq!(sent(&sandbox, &["/review x", "--no-prompt-templates"]).last("user"), "/review x");
 }

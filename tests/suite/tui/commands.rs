@@ -43,7 +43,7 @@ fn accent(terminal: &Terminal) -> vt100::Color {
 }
 
 fn theme(accent: &str) -> String {
-    format!("name = 'mine'\nextends = 'dark'\n[colors]\naccent = '{accent}'")
+    format!("extends = 'dark'\n[colors]\naccent = '{accent}'")
 }
 
 #[test]
