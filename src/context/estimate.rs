@@ -82,14 +82,15 @@ pub fn text(text: &str) -> u64 {
 }
 
 fn hundredths(before: u8, bytes: &[u8]) -> u64 {
-    let mut pair = CLASSES[usize::from(before)];
-    let mut cost = |byte: u8| {
-        pair = pair << 4 | CLASSES[usize::from(byte)];
-        u64::from(COSTS[usize::from(pair)])
-    };
-    let (fours, rest) = bytes.as_chunks();
-    let most: u64 = fours.iter().map(|&[a, b, c, d]| cost(a) + cost(b) + cost(c) + cost(d)).sum();
-    most + rest.iter().map(|byte| cost(*byte)).sum::<u64>()
+    let class = |byte: u8| CLASSES[usize::from(byte)];
+    let cost = |before: u8, own: u8| u64::from(COSTS[usize::from(before << 4 | own)]);
+    let ((fours, rest), mut last, mut sum) = (bytes.as_chunks(), class(before), 0);
+    for &[a, b, c, d] in fours {
+        let (a, b, c, d) = (class(a), class(b), class(c), class(d));
+        sum += cost(last, a) + cost(a, b) + cost(b, c) + cost(c, d);
+        last = d;
+    }
+    rest.iter().fold(sum, |sum, byte| sum + cost(std::mem::replace(&mut last, class(*byte)), class(*byte)))
 }
 
 /// The message as a model gets it; 0 for one that is never sent.

@@ -129,7 +129,8 @@ fn join(items: &[Value]) -> Bytes {
     if items.is_empty() {
         return Bytes::new();
     }
-    let list = serde_json::to_vec(items).expect("a JSON value can be written");
+    let mut list = Vec::with_capacity(16 << 10);
+    serde_json::to_writer(&mut list, items).expect("a JSON value can be written");
     Bytes::copy_from_slice(&list[1..list.len() - 1])
 }
 

@@ -66,7 +66,8 @@ fn escape_stops_the_users_own_command() {
     let sandbox = Sandbox::new();
     let mut terminal = ready(&sandbox, &[]);
     terminal.submit("!sleep 100").wait_for("Running the command");
-    terminal.press(key::ESC).wait_gone(" to stop ");
+    terminal.wait_for("● ! sleep");
+    terminal.press(key::ESC).wait_gone("● ! sleep");
     terminal.submit("go");
     assert_has(sandbox.model.request(0).text(), "sleep 100");
 }
