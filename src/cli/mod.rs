@@ -40,6 +40,9 @@ const BROKEN_PIPE: u8 = 141;
 /// The whole `pi` command: does what this process's arguments ask, on a runtime of its own. The process should end
 /// when it returns.
 pub fn command_line() -> ExitCode {
+    // Once a block this large has been freed, glibc keeps up to twice as much in hand (see mallopt(3)). Otherwise it
+    // gives each request's buffers back to the kernel and asks for them again, which is a tenth of a turn.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     let words = || std::env::args_os().skip(1);
     let ran = match flags::parse(words()) {
         Ok(cli) if cli.version => print(env!("CARGO_PKG_VERSION")).map(|()| ExitCode::SUCCESS).map_err(Into::into),
