@@ -5,6 +5,7 @@ mod delta;
 mod message;
 mod owner;
 mod parallel;
+mod per_message;
 mod thinking;
 mod tool;
 mod usage;
@@ -17,6 +18,7 @@ pub use message::{
 };
 pub use owner::Owner;
 pub use parallel::map_parallel;
+pub use per_message::PerMessage;
 pub use thinking::ThinkingLevel;
 pub use tool::{ToolOutput, ToolSpec};
 pub use usage::{Cost, Usage};

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{edits, estimate, record::Recorded};
 use crate::{
-    chat::{Message, map_parallel},
+    chat::{Message, PerMessage},
     provider::Model,
     session::{Body, Entry, Item, Kind},
 };
@@ -65,8 +65,7 @@ impl Anchor {
 
 /// Remembers each message's estimate, so that a turn costs only what is new.
 pub struct Gauge {
-    /// By address. Holding the message keeps its address from being used again.
-    sent: HashMap<usize, (Arc<Message>, u64)>,
+    sent: PerMessage<u64>,
     /// By the id of the entry or of its edit, for history that nothing else has needed to keep in memory.
     stored: HashMap<String, u64>,
     /// Real tokens for each estimated one.
@@ -75,21 +74,14 @@ pub struct Gauge {
 
 impl Default for Gauge {
     fn default() -> Self {
-        Self { sent: HashMap::new(), stored: HashMap::new(), ratio: 1.0 }
+        Self { sent: PerMessage::default(), stored: HashMap::new(), ratio: 1.0 }
     }
 }
 
 impl Gauge {
     /// The estimate of each message. Those of other messages are forgotten.
     pub(super) fn of_messages(&mut self, messages: &[Arc<Message>]) -> Vec<u64> {
-        let address = |message: &Arc<Message>| Arc::as_ptr(message).addr();
-        let new: Vec<_> = messages.iter().filter(|message| !self.sent.contains_key(&address(message))).collect();
-        self.sent.extend(map_parallel(&new, |&it| (address(it), (it.clone(), estimate::message(it)))));
-        let sizes = messages.iter().map(|message| self.sent[&address(message)].1).collect();
-        if self.sent.len() > messages.len() {
-            self.sent = messages.iter().filter_map(|message| self.sent.remove_entry(&address(message))).collect();
-        }
-        sizes
+        self.sent.of(messages, estimate::message).into_iter().copied().collect()
     }
 
     /// The estimate of each item, without keeping its message in memory.

@@ -1,6 +1,6 @@
 //! Writes a request in a model's wire API, encoding each message only once.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc};
+use std::{convert::Infallible, sync::Arc};
 
 use anyhow::Result;
 use bytes::Bytes;
@@ -11,7 +11,7 @@ use super::{
     wire::{self, Plan, Turn, Wire},
 };
 use crate::{
-    chat::{Message, ThinkingLevel, ToolSpec, map_parallel},
+    chat::{Message, PerMessage, ThinkingLevel, ToolSpec},
     config::Config,
 };
 
@@ -70,16 +70,14 @@ impl Body {
     }
 }
 
-/// Keeps the bytes of each message of the last request, by the message's address.
+/// Keeps the bytes of each message of the last request.
 #[derive(Default)]
 pub struct Encoder {
     model: Option<Arc<Model>>,
-    known: HashMap<usize, Encoded>,
+    known: PerMessage<Encoded>,
 }
 
 struct Encoded {
-    /// Keeps the address from being used again.
-    _message: Arc<Message>,
     turn: Turn,
     items: Bytes,
     after_results: Bytes,
@@ -90,22 +88,16 @@ impl Encoder {
         let (model, messages) = (&request.model, &request.messages);
         let (wire, plan) = (wire::of(model)?, Plan::new(request, config));
         if self.model.replace(model.clone()).is_none_or(|last| last != *model) {
-            self.known.clear();
+            self.known = PerMessage::default();
         }
         // The last message may carry a mark for the vendor's cache, and is then encoded for this request alone.
         let mark = wire.cache_mark(&plan).filter(|_| messages.last().is_some_and(|it| it.as_assistant().is_none()));
         let (plain, marked) = messages.split_at(messages.len() - usize::from(mark.is_some()));
         let marked = marked.first().map(|message| Encoded::new(wire, model, message, mark.as_ref()));
-
-        let address = |message: &Arc<Message>| Arc::as_ptr(message).addr();
-        let new: Vec<_> = plain.iter().filter(|message| !self.known.contains_key(&address(message))).collect();
-        self.known.extend(map_parallel(&new, |message| (address(message), Encoded::new(wire, model, message, None))));
-        if self.known.len() > plain.len() {
-            self.known = plain.iter().filter_map(|message| self.known.remove_entry(&address(message))).collect();
-        }
+        let known = self.known.of(plain, |message| Encoded::new(wire, model, message, None));
 
         let (mut list, mut after_results) = (List::open(wire, &plan)?, Vec::new());
-        for (at, encoded) in plain.iter().map(|message| &self.known[&address(message)]).chain(&marked).enumerate() {
+        for (at, encoded) in known.into_iter().chain(&marked).enumerate() {
             list.add(encoded.turn, encoded.items.clone());
             after_results.push(encoded.after_results.clone());
             if !matches!(messages.get(at + 1).map(AsRef::as_ref), Some(Message::ToolResult(_))) {
@@ -117,10 +109,10 @@ impl Encoder {
 }
 
 impl Encoded {
-    fn new(wire: &dyn Wire, model: &Model, message: &Arc<Message>, mark: Option<&Value>) -> Self {
+    fn new(wire: &dyn Wire, model: &Model, message: &Message, mark: Option<&Value>) -> Self {
         let parts = wire.message(model, message, mark);
         let (items, after_results) = (join(&parts.items), join(&parts.after_results));
-        Self { _message: message.clone(), turn: parts.turn, items, after_results }
+        Self { turn: parts.turn, items, after_results }
     }
 }
 
