@@ -91,6 +91,10 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     if let Some(command) = command {
         return command.run(&global, &script_flags).await;
     }
+    if let Some(search) = cli.list_models.filter(|_| cli.export.is_empty()) {
+        let list = |agent: Agent, _| async move { commands::models::list(&agent, &search).await };
+        return look(&global, &args, &script_flags, list).await;
+    }
     let mut config = start::config(&global, &args)?;
     if let [input, output @ ..] = &cli.export[..] {
         return commands::export::run(&config, input, output.first().map(AsRef::as_ref));
@@ -100,15 +104,6 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     }
     if cli.verbose {
         config = config.with_setting("quietStartup", false.into())?;
-    }
-    if let Some(search) = cli.list_models {
-        return look(
-            &global,
-            &args,
-            &script_flags,
-            |agent, _| async move { commands::models::list(&agent, &search).await },
-        )
-        .await;
     }
     let purpose = Purpose::Run(mode);
     match mode {

@@ -1,6 +1,7 @@
 //! The providers and their models, merged from the catalogue, local servers, scripts and the user's files.
 
 use std::{
+    cell::LazyCell,
     collections::HashMap,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
@@ -175,7 +176,7 @@ impl Models {
         let declared = provider.declared.iter().flat_map(|it| &it.models).map(|entry| (entry, true));
         let entries = known.iter().flatten().map(|row| (row, false)).chain(declared);
         let entries = entries.filter(|(entry, _)| only.is_none_or(|id| entry.get("id").is_some_and(|it| it == id)));
-        let stored = self.stored().unwrap_or_default();
+        let stored = LazyCell::new(|| self.stored().unwrap_or_default());
         let (mut models, mut places) = (Vec::<Arc<Model>>::new(), HashMap::new());
         for model in entries.map(|(entry, is_declared)| self.build(provider, &stored, entry, is_declared)) {
             if flaw(&model).is_none() {

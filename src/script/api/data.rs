@@ -17,6 +17,7 @@ use super::{
 use crate::{
     chat::{Object, Owner},
     config::{self, Config, Kind},
+    registry::Payload,
     script::{Cx, Value},
 };
 
@@ -125,17 +126,18 @@ fn settings(cx: &Cx, key: Option<String>, fallback: Value) -> Result<Value> {
     Ok(or(found.cloned(), fallback))
 }
 
-fn paths(cx: &Cx) -> Result<Json> {
+fn paths(cx: &Cx) -> Result<Payload> {
     let config = cx.agent.config();
-    let (dirs, list) = (&config.dirs, |paths: Vec<PathBuf>| paths.iter().map(|it| shown(it)).collect::<Vec<_>>());
-    Ok(json!({
+    let dirs = &config.dirs;
+    let known = json!({
         "script": shown(&cx.path), "home": shown(&dirs.home), "agent": shown(&dirs.agent),
         "repository": config.repository().map(shown),
         "state": shown(&dirs.state), "cache": shown(&dirs.cache), "data": shown(&dirs.data),
         "store": shown(&store_folder(&config)),
-        "layers": list(config.layers.iter().map(|layer| layer.dir.clone()).collect()),
-        "config": list(deciding(&config)),
-    }))
+        "layers": config.layers.iter().map(|layer| shown(&layer.dir)).collect::<Json>(),
+    });
+    // This one takes a search of the disk, and few callers read it.
+    Ok(Payload::from(known).with_lazy("config", move || deciding(&config).iter().map(|it| shown(it)).collect()))
 }
 
 /// All that decides what runs, as it is reached and where its links lead. None lies within another.

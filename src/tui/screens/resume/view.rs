@@ -150,6 +150,7 @@ impl Screen for View {
             self.shelf.only_named ^= true;
         } else if self.list.press(press, self.shelf.rows.len()) {
             self.anchor = self.item().map(|item| item.listing.path.clone());
+            return Some(Wish::Read);
         } else if self.search.press(press) && self.search.text().trim() != self.shelf.query().typed() {
             self.shelf.search(Query::new(&self.search.text()));
             (self.anchor, self.list.selected) = (None, 0);
