@@ -93,6 +93,11 @@ impl Dirs {
         }
     }
 
+    /// As [`Self::shorten`], but a path in the working folder is given from there.
+    pub fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(&self.cwd).map_or_else(|_| self.shorten(path), |it| it.display().to_string())
+    }
+
     /// Text with `./` and `~/` for the working and home folders in the paths that it names.
     pub fn shorten_within(&self, text: &str) -> String {
         let folders = [(&self.cwd, "./"), (&self.home, "~/")].into_iter().filter(|(it, _)| it.parent().is_some());

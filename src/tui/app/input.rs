@@ -10,7 +10,6 @@ use crate::tui::{
     keys::Action,
     kit::{Placement, Press},
     terminal::Input,
-    transcript::Pressed,
 };
 
 impl App {
@@ -89,7 +88,7 @@ impl App {
     }
 
     fn press_transcript(&mut self, press: &Press) {
-        if let Pressed::Copy(text) = self.transcript.press(press) {
+        if let Some(text) = self.transcript.press(press) {
             self.copy(text);
         }
     }

@@ -8,12 +8,13 @@ use std::{
 
 use futures_util::future::LocalBoxFuture;
 
-use super::{App, Then, status::seconds};
+use super::{App, Then};
 use crate::{
     config::Trust,
     tui::{
         kit::{Editor, Form, Page, Pick, Picker, Press, Screen, Ui},
         screens,
+        text::seconds,
     },
     ui::{Answer, Dialog, Reply},
 };

@@ -79,11 +79,12 @@ impl App {
         }
 
         let (sources, registry) = (agent.sources(), agent.registry());
-        let files = sources.system.iter().chain(&sources.append).chain(&sources.files).map(|source| {
-            let path = Path::new(source.owner.as_str());
-            path.strip_prefix(&config.dirs.cwd)
-                .map_or_else(|_| config.dirs.shorten(path), |it| it.display().to_string())
-        });
+        let files = sources
+            .system
+            .iter()
+            .chain(&sources.append)
+            .chain(&sources.files)
+            .map(|source| config.dirs.relative(Path::new(source.owner.as_str())));
         let scripts = registry.contributions().iter().filter(|it| matches!(it.rank, Rank::Script(_)));
         // The user's own say more than the bundled ones, so they come first.
         let (bundled, own): (Vec<_>, Vec<_>) = scripts.map(|it| &it.owner).partition(|owner| owner.is_builtin());

@@ -8,7 +8,10 @@ use tokio::sync::oneshot;
 use crate::{
     agent::Event,
     chat::Delta,
-    tui::kit::{Action, Page},
+    tui::{
+        kit::{Action, Page},
+        text::seconds,
+    },
     ui::{Reply, Role},
 };
 
@@ -165,12 +168,5 @@ impl Status {
             line.push_span(page.span(format!(" · {key} to stop"), Role::Dim));
         }
         line
-    }
-}
-
-pub fn seconds(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
     }
 }

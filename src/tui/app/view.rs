@@ -93,11 +93,11 @@ impl App {
         // A blank row parts the conversation from all this.
         let gap = rest.height > 2 * TRANSCRIPT_ROWS;
         take_bottom(&mut rest, gap.into());
-        let drawn = self.transcript.draw(rest, cells, &self.theme, &self.keys);
+        let in_search = self.transcript.draw(rest, cells, &self.theme, &self.keys);
         if panel.is_none() {
             self.draw_menu(config.settings.autocomplete_max_visible, over, cells);
         }
-        if panel.is_none() && self.transcript.is_searching() { drawn.cursor } else { cursor }
+        if panel.is_none() && self.transcript.is_searching() { in_search } else { cursor }
     }
 
     fn draw_editor(&mut self, padding: u16, rest: &mut Rect, cells: &mut Buffer) -> Option<Position> {

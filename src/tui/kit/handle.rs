@@ -45,6 +45,13 @@ impl Ui {
         self.send(Message::Request(request));
     }
 
+    /// Sends a request, and gives its reply.
+    pub fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> oneshot::Receiver<T> {
+        let (reply, answer) = oneshot::channel();
+        self.request(request(reply));
+        answer
+    }
+
     /// Asks for another frame.
     pub fn redraw(&self) {
         self.send(Message::Redraw);

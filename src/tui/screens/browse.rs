@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use ratatui::text::Line;
-use tokio::sync::oneshot;
 
 use super::Env;
 use crate::{
@@ -93,9 +92,7 @@ impl Env {
     /// Messages that wait were meant for the point that is being left, so they go back to the editor.
     pub(super) async fn unqueue(&self) {
         if self.agent.state().pending_message_count > 0 {
-            let (reply, done) = oneshot::channel();
-            self.ui.request(Request::RunAction { name: Action::Dequeue.name().into(), reply });
-            _ = done.await;
+            _ = self.ui.ask(|reply| Request::RunAction { name: Action::Dequeue.name().into(), reply }).await;
         }
     }
 
@@ -104,9 +101,7 @@ impl Env {
         // By way of the agent's events, so that it follows the new transcript and is not cleared with the old.
         self.agent.notify(Level::Info, if moved.cancelled { "Cancelled; nothing has changed" } else { news });
         if let Some(prompt) = moved.text {
-            let (reply, draft) = oneshot::channel();
-            self.ui.request(Request::EditorText(reply));
-            let draft = draft.await.unwrap_or_default().0;
+            let draft = self.ui.ask(Request::EditorText).await.unwrap_or_default().0;
             let text = if draft.trim().is_empty() { prompt } else { format!("{prompt}\n\n{draft}") };
             self.ui.request(Request::SetEditorText { text, caret: None });
         }

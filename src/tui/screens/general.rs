@@ -1,7 +1,6 @@
 //! The commands that concern the interface itself.
 
 use anyhow::Result;
-use tokio::sync::oneshot;
 
 use super::{Command, Env, listing};
 use crate::{
@@ -27,9 +26,7 @@ pub const COMMANDS: &[Command] = &[
 const KEYS_WIDTH: usize = 18;
 
 async fn copy(env: Env) -> Result<()> {
-    let (reply, done) = oneshot::channel();
-    env.ui.request(Request::RunAction { name: Action::CopyMessage.name().into(), reply });
-    done.await?
+    env.ui.ask(|reply| Request::RunAction { name: Action::CopyMessage.name().into(), reply }).await?
 }
 
 async fn search(env: Env, text: String) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use serde_json::Value;
-use tokio::sync::oneshot;
 
 use super::{Command, Env};
 use crate::{
@@ -97,9 +96,7 @@ async fn settings(env: Env, query: String) -> Result<()> {
 }
 
 async fn show_theme(ui: &Ui, name: &str) -> Result<()> {
-    let (reply, done) = oneshot::channel();
-    ui.request(Request::SetTheme { name: name.into(), reply });
-    done.await?
+    ui.ask(|reply| Request::SetTheme { name: name.into(), reply }).await?
 }
 
 async fn choose_theme(env: Env, mut name: String) -> Result<()> {

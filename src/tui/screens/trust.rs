@@ -56,7 +56,7 @@ fn situation(config: &Config) -> String {
         names.sort();
         let more = if names.len() > NAMES { ", …" } else { "" };
         names.truncate(NAMES);
-        let shown = dir.strip_prefix(&config.dirs.cwd).map_or(config.dirs.shorten(dir), |it| it.display().to_string());
+        let shown = config.dirs.relative(dir);
         text += &format!("\n  {shown}: {}{more}", names.join(", "));
     }
     text

@@ -7,7 +7,7 @@ mod row;
 mod tests;
 mod wrap;
 
-use std::{num::NonZeroU16, ops::Range};
+use std::{num::NonZeroU16, ops::Range, time::Duration};
 
 use ratatui::{
     buffer::{Buffer, CellDiffOption, CellWidth},
@@ -57,6 +57,13 @@ pub fn count(number: u64) -> String {
         1_000..9_950 => format!("{:.1}k", number as f64 / 1e3),
         9_950..999_500 => format!("{:.0}k", number as f64 / 1e3),
         _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+pub fn seconds(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
     }
 }
 

@@ -21,10 +21,7 @@ mod search;
 mod select;
 mod view;
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Position, Rect},
-};
+use ratatui::{buffer::Buffer, layout::Rect};
 
 use self::{
     colours::Colours,
@@ -67,21 +64,6 @@ pub struct Transcript {
     /// Where the rows and the way back to the end were last drawn.
     area: Rect,
     pill: Rect,
-}
-
-/// What came of a press.
-pub enum Pressed {
-    /// It is not the transcript's.
-    No,
-    Yes,
-    /// Text was selected, and should go to the clipboard.
-    Copy(String),
-}
-
-#[derive(Default)]
-pub struct Drawn {
-    /// In the search field.
-    pub cursor: Option<Position>,
 }
 
 impl Transcript {
@@ -136,20 +118,18 @@ impl Transcript {
         *self.document.change(0) = Item::Lines(lines);
     }
 
-    /// A mouse event counts its cell from the screen's first.
-    pub fn press(&mut self, press: &Press) -> Pressed {
+    /// Gives text that was selected, for the clipboard. A mouse event counts its cell from the screen's first.
+    pub fn press(&mut self, press: &Press) -> Option<String> {
         if let Some(event) = press.mouse() {
             return self.mouse(event);
         }
         if press.char().is_some() {
             self.selection = None;
         }
-        if press.actions().any(|action| self.act(action)) {
-            return Pressed::Yes;
+        if !press.actions().any(|action| self.act(action)) {
+            self.search.as_mut()?.press(press);
         }
-        let Some(search) = &mut self.search else { return Pressed::No };
-        search.press(press);
-        Pressed::Yes
+        None
     }
 
     /// False if the action is not the transcript's, or not now.

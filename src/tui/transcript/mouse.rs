@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{Pressed, Transcript, document::Spot, find::Point, scrollbar, select::Selection};
+use super::{Transcript, document::Spot, find::Point, scrollbar, select::Selection};
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(400);
 
@@ -24,7 +24,7 @@ enum Drag {
 }
 
 impl Transcript {
-    pub(super) fn mouse(&mut self, event: MouseEvent) -> Pressed {
+    pub(super) fn mouse(&mut self, event: MouseEvent) -> Option<String> {
         let at = Position::new(event.column, event.row);
         match (event.kind, self.mouse.drag) {
             (MouseEventKind::ScrollUp, _) => self.turn(-1, event.modifiers),
@@ -36,9 +36,9 @@ impl Transcript {
                 self.select_to(at);
             }
             (MouseEventKind::Up(MouseButton::Left), Some(drag)) => return self.release(drag, at),
-            _ => return Pressed::No,
+            _ => {}
         }
-        Pressed::Yes
+        None
     }
 
     /// The rows by which a selection that is held at the top edge, or past the bottom one, moves the view.
@@ -90,18 +90,16 @@ impl Transcript {
         self.selection = self.point(at).map(|point| Selection::new(point, clicks, &mut self.document));
     }
 
-    fn release(&mut self, drag: Drag, at: Position) -> Pressed {
+    fn release(&mut self, drag: Drag, at: Position) -> Option<String> {
         self.mouse.drag = None;
-        let Some(selection) = self.selection.as_ref().filter(|_| matches!(drag, Drag::Text(_))) else {
-            return Pressed::Yes;
-        };
+        let selection = self.selection.as_ref().filter(|_| matches!(drag, Drag::Text(_)))?;
         if selection.stretch.is_none() {
             self.selection = None;
             self.fold_at(at);
-            return Pressed::Yes;
+            return None;
         }
         let copies = self.document.look.config.settings.fullscreen_copy_on_select;
-        copies.then(|| selection.text(&mut self.document)).flatten().map_or(Pressed::Yes, Pressed::Copy)
+        copies.then(|| selection.text(&mut self.document)).flatten()
     }
 
     /// A click on a block's mark, or on its hint at hidden lines, folds or unfolds it.

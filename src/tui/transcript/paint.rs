@@ -4,13 +4,13 @@ use std::{ops::Range, sync::Arc};
 
 use ratatui::{
     buffer::{Buffer, Cell},
-    layout::Rect,
+    layout::{Position, Rect},
     style::Style,
     text::Span,
 };
 
 use super::{
-    Drawn, Transcript,
+    Transcript,
     document::Spot,
     find::{Point, columns, find, whole_lines},
     links, scrollbar,
@@ -29,12 +29,13 @@ use crate::{
 const IMAGE_INDENT: u16 = 2;
 
 impl Transcript {
-    pub fn draw(&mut self, area: Rect, cells: &mut Buffer, theme: &Theme, keys: &Keymap) -> Drawn {
+    /// Gives the cursor of the search field.
+    pub fn draw(&mut self, area: Rect, cells: &mut Buffer, theme: &Theme, keys: &Keymap) -> Option<Position> {
         let whole = area.intersection(cells.area);
         let bar = u16::from(self.search.is_some()).min(whole.height);
         (self.area, self.pill) = (Rect { height: whole.height - bar, ..whole }, Rect::ZERO);
         if whole.is_empty() {
-            return Drawn::default();
+            return None;
         }
         self.take_settings();
         let inner = self.inner();
@@ -57,7 +58,7 @@ impl Transcript {
             }
         }
         let bar = Rect { y: self.area.bottom(), height: bar, ..inner };
-        Drawn { cursor: self.search.as_mut().and_then(|search| search.draw(bar, cells, theme, keys)) }
+        self.search.as_mut()?.draw(bar, cells, theme, keys)
     }
 
     /// The last rows of the conversation, as text with colour codes.

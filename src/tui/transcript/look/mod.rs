@@ -215,11 +215,6 @@ impl<'a> Pen<'a> {
     /// A path in the working folder or the home folder, without that folder.
     fn path(&self, path: &str) -> String {
         let (dirs, whole) = (&self.look.config.dirs, std::path::Path::new(path));
-        match whole.strip_prefix(&dirs.cwd) {
-            Ok(within) if within.as_os_str().is_empty() => ".".into(),
-            Ok(within) => within.display().to_string(),
-            Err(_) if whole.is_absolute() => dirs.shorten(whole),
-            Err(_) => path.into(),
-        }
+        if whole == dirs.cwd { ".".into() } else { dirs.relative(whole) }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     chat::BashExecution,
     session::{export, one_line},
     tui::{
-        text::Row,
+        text::{self, Row},
         transcript::item::{Call, Stage},
     },
     ui::{Role, diff::Kind},
@@ -222,8 +222,7 @@ fn clock(time: Duration, is_running: bool) -> Option<String> {
     Some(match time.as_secs() {
         0 => return None,
         ..10 if !is_running => format!("{:.1}s", time.as_secs_f32()),
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        _ => text::seconds(time),
     })
 }
 
