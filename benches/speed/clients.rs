@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use pi_lua::{Agent, Options};
+use pi_lua::Agent;
 use serde_json::json;
 
 use crate::{
@@ -51,8 +51,7 @@ fn cpu_millis(sandbox: &Sandbox, args: &[&str]) -> f64 {
 
 fn library(t: &mut Trial) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let env = t.sandbox.env.iter().map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()));
-    let options = Options::new().env(env).cwd(&t.sandbox.project);
+    let options = t.sandbox.options();
     let mut agent = None;
     t.record("Library: start an agent (ms)", millis(|| agent = runtime.block_on(Agent::start(options)).ok()));
     let (agent, turns) = (agent.unwrap(), t.scaled(200));

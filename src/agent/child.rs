@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::{Agent, Conversation, Event, Events, Input, OnDrop, Work, event};
 use crate::{
     chat::{Assistant, Message, Owner, StopReason, ThinkingLevel, Usage, text_of},
-    context::{Edits, estimate, sources::Source},
+    context::{estimate, sources::Source},
     provider::{Failure, Model, Outcome, Request, Step},
     registry::Scope,
     session::{Body, Origin, Session},
@@ -122,7 +122,7 @@ impl Agent {
         ensure!(self.is_ready(), "a child agent cannot run before the scripts have loaded and the session has started");
         let config = self.config();
         let (model, suffix) = self.model_for(task.model.as_deref()).await?;
-        let edits = Edits::of(self.session().branch(), &config.settings);
+        let edits = self.edits();
         let mut tools = task.tools.unwrap_or_else(|| self.active_tools());
         tools.retain(|name| edits.off(&format!("tool:{name}")).is_none());
 

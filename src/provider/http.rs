@@ -91,13 +91,13 @@ fn build(config: &Config, setup: &Setup) -> Result<Client> {
         .context("cannot set up TLS; where the system has no root certificates, name some in PI_EXTRA_CA_CERTS")
 }
 
-pub(super) fn parse_url(url: &str) -> Result<Url> {
+pub fn parse_url(url: &str) -> Result<Url> {
     let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     parsed.context("the address is not an http:// or https:// URL")
 }
 
 /// The root of an error, which is the part that says what happened. It has no URL, which may hold a secret.
-pub(super) fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     anyhow::Error::from(error.without_url()).root_cause().to_string()
 }
 

@@ -33,13 +33,14 @@ pub use catalog::refresh as refresh_catalog;
 pub use complete::Step;
 pub use encode::{Body, Encoder, Request};
 pub use failure::Failure;
-pub use http::Http;
+pub use http::{Http, cause, parse_url};
 pub use login::Account;
 pub use model::Model;
 pub use models::{Memory, Models};
 pub use repair::Repair;
 pub use select::Choice;
 pub use send::{Call, Outcome, Progress};
+pub use wire::is_plain;
 
 use serde_json::Value;
 

@@ -129,7 +129,7 @@ impl Entry {
         self.0.body.get().is_none() && self.0.message.get().is_none()
     }
 
-    fn holds_message(&self) -> bool {
+    pub fn holds_message(&self) -> bool {
         matches!(self.kind(), Kind::User | Kind::Assistant | Kind::ToolResult | Kind::System | Kind::BashExecution)
     }
 

@@ -28,10 +28,7 @@ impl Stats {
         self.user_messages += u64::from(kind == Kind::User);
         self.assistant_messages += u64::from(kind == Kind::Assistant);
         self.tool_results += u64::from(kind == Kind::ToolResult);
-        self.total_messages += u64::from(matches!(
-            kind,
-            Kind::User | Kind::Assistant | Kind::ToolResult | Kind::BashExecution | Kind::System
-        ));
+        self.total_messages += u64::from(entry.holds_message());
         if kind.is_conversation() || kind == Kind::Usage {
             let (calls, usage) = skim(entry).unwrap_or_else(|| {
                 let body = entry.peek();

@@ -23,7 +23,8 @@ use serde_json::Value;
 
 pub use self::{
     arguments::check_arguments,
-    bash::{run_shell, shell_words},
+    bash::{run_shell, shell_words, temp_folder},
+    limits::{MAX_BYTES, MAX_LINES},
     machine::write_file,
     path::resolve_path,
     read::attach,

@@ -87,7 +87,7 @@ pub async fn stats(agent: &Agent) -> Result<Data> {
             "output": usage.output,
             "cacheRead": usage.cache_read,
             "cacheWrite": usage.cache_write,
-            "total": usage.input + usage.output + usage.cache_read + usage.cache_write,
+            "total": usage.prompt_tokens().saturating_add(usage.output),
         },
         "cost": usage.cost.total,
         "contextUsage": agent.context_usage(&Scope::default()).await,

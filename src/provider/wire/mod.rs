@@ -142,7 +142,7 @@ pub(super) fn call_id(stored: &str) -> &str {
     stored.split('|').next().unwrap_or_default()
 }
 
-pub(super) fn is_plain(name: &str, longest: usize) -> bool {
+pub fn is_plain(name: &str, longest: usize) -> bool {
     (1..=longest).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }

@@ -241,9 +241,9 @@ struct TempDirs(Mutex<Vec<TempDir>>);
 
 fn temp_dir(cx: &Cx) -> Result<String> {
     let (config, private) = (cx.agent.config(), fs::Permissions::from_mode(0o700));
-    let base = config.env.get("TMPDIR").unwrap_or("/tmp");
-    let folder = tempfile::Builder::new().prefix("pi-").permissions(private).tempdir_in(base);
-    let folder = folder.with_context(|| format!("cannot make a folder in {base}"))?;
+    let base = crate::tools::temp_folder(&config);
+    let folder = tempfile::Builder::new().prefix("pi-").permissions(private).tempdir_in(&base);
+    let folder = folder.with_context(|| format!("cannot make a folder in {}", base.display()))?;
     let path = shown(folder.path());
     cx.local.get::<TempDirs>().0.lock().push(folder);
     Ok(path)

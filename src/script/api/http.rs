@@ -25,7 +25,10 @@ use super::{
     args::{Arg, Bytes, Options},
     reader::{Chunks, MAX_BYTES, Reader, method, within},
 };
-use crate::script::{Cx, Map, Value};
+use crate::{
+    provider,
+    script::{Cx, Map, Value},
+};
 
 pub const AREA: Area = Area {
     title: "HTTP",
@@ -72,8 +75,7 @@ fn pairs(options: &mut Options, key: &str) -> Result<Vec<(String, String)>> {
 }
 
 fn request(cx: &Cx, options: &mut Options) -> Result<RequestBuilder> {
-    let url = Url::parse(&options.take::<String>("url")?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.context("the address is not an http:// or https:// URL")?;
+    let mut url = provider::parse_url(&options.take::<String>("url")?)?;
     for (name, value) in pairs(options, "query")? {
         url.query_pairs_mut().append_pair(&name, &value);
     }
@@ -108,7 +110,7 @@ fn request(cx: &Cx, options: &mut Options) -> Result<RequestBuilder> {
 /// Without the URL, which may hold a key.
 fn cause(error: reqwest::Error) -> String {
     let host = error.url().and_then(Url::host_str).unwrap_or("the server").to_owned();
-    format!("{host}: {}", anyhow::Error::from(error.without_url()).root_cause())
+    format!("{host}: {}", provider::cause(error))
 }
 
 async fn http(cx: Cx, options: Value) -> Result<Value> {

@@ -130,9 +130,10 @@ pub fn upsert<T, K: PartialEq + ?Sized>(list: &mut Vec<T>, new: T, key: impl Fn(
 
 fn register_tool(cx: &Cx, mut tool: Options) -> Result<()> {
     let name: String = tool.take("name")?;
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-    let is_valid = (1..=64).contains(&name.len()) && name.bytes().all(allowed);
-    ensure!(is_valid, "\"{name}\" is not a tool's name, which has up to 64 letters, digits, _ and -");
+    ensure!(
+        crate::provider::is_plain(&name, 64),
+        "\"{name}\" is not a tool's name, which has up to 64 letters, digits, _ and -"
+    );
     let tool = ToolDef {
         name,
         description: tool.take("description")?,

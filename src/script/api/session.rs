@@ -111,11 +111,8 @@ fn select(entries: &[Entry], mut filter: Options) -> Result<Vec<Json>> {
     let (kind, custom): (Option<String>, Option<String>) = (filter.take("type")?, filter.take("custom_type")?);
     let role: Option<String> = filter.take("role")?;
     // The index knows the messages, which are most of a session, without their being parsed.
-    let is_message = |entry: &Entry| {
-        matches!(entry.kind(), Kind::User | Kind::Assistant | Kind::ToolResult | Kind::System | Kind::BashExecution)
-    };
     let takes_messages = custom.is_none() && kind.as_deref().is_none_or(|kind| kind == "message");
-    let candidates = entries.iter().rev().filter(|entry| takes_messages || !is_message(entry));
+    let candidates = entries.iter().rev().filter(|entry| takes_messages || !entry.holds_message());
     let wanted = candidates.map(|entry| json!(entry)).filter(|entry| {
         let tests = [(&kind, &entry["type"]), (&role, &entry["message"]["role"]), (&custom, &entry["customType"])];
         tests.iter().all(|(wanted, found)| wanted.iter().all(|wanted| *found == wanted))

@@ -19,6 +19,7 @@ use crate::{
     chat::{Content, Message, Object, ToolOutput, text_of},
     context::sources,
     script::{Cx, Value},
+    tools::{MAX_BYTES, MAX_LINES},
 };
 
 pub const AREA: Area = Area {
@@ -98,7 +99,7 @@ fn fit(_: &Cx, text: String, columns: f64) -> Result<String> {
 }
 
 fn truncate(_: &Cx, text: String, mut limits: Options) -> Result<String> {
-    let (lines, bytes) = (limits.or("lines", 2000_usize)?, limits.or("bytes", 50_usize << 10)?);
+    let (lines, bytes) = (limits.or("lines", MAX_LINES)?, limits.or("bytes", MAX_BYTES)?);
     let keeps_tail = limits.take::<Option<String>>("keep")?.as_deref() == Some("tail");
     let mut sizes: Vec<_> = text.split_inclusive('\n').map(str::len).collect();
     if sizes.len() <= lines && text.len() <= bytes {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::capture::Capture;
-pub use self::saved::is_saved_output;
+pub use self::saved::{folder as temp_folder, is_saved_output};
 use super::{
     add_note,
     machine::{self, Exit},

@@ -1,17 +1,12 @@
 use std::sync::Arc;
 
 use anyhow::ensure;
-use pi_lua::{Agent, Event, Model, Options, Tool};
+use pi_lua::{Agent, Event, Model, Tool};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::{endless_call, endless_child};
 use crate::support::{Gate, Sandbox, assert_has, assert_lacks, call, is_running, refuse, say, until};
-
-fn options(sandbox: &Sandbox) -> Options {
-    let env = sandbox.env.iter().map(|(name, value)| (name.clone(), value.to_string_lossy().into()));
-    Options::new().env(env).cwd(&sandbox.project)
-}
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Halve {
@@ -36,8 +31,8 @@ fn halve(seen: Arc<Notify>) -> Tool {
 async fn the_projects_files_are_used_only_if_trusted_and_looked_for() {
     let sandbox = Sandbox::new();
     sandbox.put(".pi/extensions/a.lua", "pi.context.add { id = 'a', text = 'from the project' }");
-    let trusted = || options(&sandbox).trust_project(true);
-    for (options, used) in [(options(&sandbox), false), (trusted(), true), (trusted().no_discovery(), false)] {
+    let trusted = || sandbox.options().trust_project(true);
+    for (options, used) in [(sandbox.options(), false), (trusted(), true), (trusted().no_discovery(), false)] {
         Agent::start(options).await.unwrap().ask("hi").await.unwrap();
         assert_eq!(sandbox.model.last().system().contains("from the project"), used);
     }
@@ -50,7 +45,7 @@ async fn a_rust_tool_is_declared_from_its_type_and_its_errors_reach_the_model() 
     sandbox.model.script(calls.into_iter().chain([say("four")]));
     let progress = Arc::new(Notify::new());
     let agent =
-        Agent::start(options(&sandbox).tool(halve(progress.clone()).guideline("only even ones"))).await.unwrap();
+        Agent::start(sandbox.options().tool(halve(progress.clone()).guideline("only even ones"))).await.unwrap();
     let (mut run, mut seen) = (agent.prompt("go").await.unwrap(), Vec::new());
     while let Some(event) = run.next().await {
         match event {
@@ -78,7 +73,7 @@ async fn agents_in_one_process_share_nothing() {
         sandbox.put("AGENTS.md", format!("rules of the {name}"));
         sandbox.put_agent("extensions/a.lua", format!("pi.context.add {{ id = 'a', text = 'script of the {name}' }}"));
         sandbox.model.script([call("bash", json!({"command": "pwd; echo $HOME"})).held(&gate), say(name)]);
-        let agent = Agent::start(options(sandbox)).await.unwrap();
+        let agent = Agent::start(sandbox.options()).await.unwrap();
         asked.push(tokio::spawn(async move { agent.ask("go").await.unwrap() }));
     }
     sandboxes.iter().for_each(|sandbox| drop(sandbox.model.request(0)));
@@ -96,7 +91,7 @@ async fn agents_in_one_process_share_nothing() {
 async fn a_hook_guards_and_a_session_file_is_continued() {
     let sandbox = Sandbox::new();
     sandbox.model.script([call("write", json!({"path": "a", "content": ""})), say("no"), say("again")]);
-    let guarded = options(&sandbox).session("s.jsonl").on("tool_call", |_| async { Ok(json!({"block": true})) });
+    let guarded = sandbox.options().session("s.jsonl").on("tool_call", |_| async { Ok(json!({"block": true})) });
     for (prompt, answer) in [("one", "no"), ("two", "again")] {
         let agent = Agent::start(guarded.clone()).await.unwrap();
         assert_eq!(agent.ask(prompt).await.unwrap(), answer);
@@ -110,7 +105,7 @@ async fn a_hook_guards_and_a_session_file_is_continued() {
 async fn dropping_a_run_ends_its_commands_and_the_agent_goes_on() {
     let sandbox = Sandbox::new();
     sandbox.model.script([endless_call(), say("back")]);
-    let agent = Agent::start(options(&sandbox)).await.unwrap();
+    let agent = Agent::start(sandbox.options()).await.unwrap();
     let run = agent.prompt("go").await.unwrap();
     let child = endless_child(&sandbox);
     drop(run);
@@ -124,16 +119,16 @@ async fn mistakes_and_refusals_are_errors() {
     let sandbox = Sandbox::new();
     sandbox.put("bad.lua", "\nlocal = 1");
     for (options, message) in [
-        (options(&sandbox).script("bad.lua"), "bad.lua:2"),
-        (options(&sandbox).model("zzzz"), "zzzz"),
-        (options(&sandbox).setting("retry.maxRetries", "many"), "maxRetries"),
-        (options(&sandbox).on("tool_cal", |_| async { Ok(Value::Null) }), "did you mean \"tool_call\""),
+        (sandbox.options().script("bad.lua"), "bad.lua:2"),
+        (sandbox.options().model("zzzz"), "zzzz"),
+        (sandbox.options().setting("retry.maxRetries", "many"), "maxRetries"),
+        (sandbox.options().on("tool_cal", |_| async { Ok(Value::Null) }), "did you mean \"tool_call\""),
     ] {
         assert_has(format!("{:#}", Agent::start(options).await.err().unwrap()), message);
     }
     sandbox.model.otherwise(refuse(401, "bad key"));
-    assert_has(Agent::start(options(&sandbox)).await.unwrap().ask("hi").await.unwrap_err().to_string(), "bad key");
-    assert_has(Model::find(options(&sandbox)).await.unwrap().ask("hi").await.unwrap_err().to_string(), "bad key");
+    assert_has(Agent::start(sandbox.options()).await.unwrap().ask("hi").await.unwrap_err().to_string(), "bad key");
+    assert_has(Model::find(sandbox.options()).await.unwrap().ask("hi").await.unwrap_err().to_string(), "bad key");
 }
 
 #[tokio::test]
@@ -141,7 +136,7 @@ async fn a_model_by_itself_streams_and_retries_and_is_sent_only_what_it_is_given
     let sandbox = Sandbox::new();
     sandbox.put("AGENTS.md", "rules");
     sandbox.model.script([refuse(503, "busy"), say("hello").usage(3, 2)]);
-    let model = Model::find(options(&sandbox).model("mock/m").setting("retry.baseDelayMs", 1)).await.unwrap();
+    let model = Model::find(sandbox.options().model("mock/m").setting("retry.baseDelayMs", 1)).await.unwrap();
     let mut events = Vec::new();
     let answer = model.complete(&"hi".into(), |event| events.push(event)).await.unwrap();
     assert!(matches!(events[0], Event::Retry { .. }));

@@ -15,7 +15,7 @@ mod vendor;
 
 use std::time::Duration;
 
-use pi_lua::{Assistant, Content, Delta, Event, Message, Model, Options, Request, ThinkingLevel, ToolSpec};
+use pi_lua::{Assistant, Content, Delta, Event, Message, Model, Request, ThinkingLevel, ToolSpec};
 use serde_json::json;
 
 use crate::support::Sandbox;
@@ -47,8 +47,7 @@ impl Client {
     }
 
     fn thinking(sandbox: &Sandbox, target: Target, level: ThinkingLevel) -> Self {
-        let env = sandbox.env.iter().map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()));
-        let options = Options::new().env(env).cwd(&sandbox.project).model(target.key()).thinking(level);
+        let options = sandbox.options().model(target.key()).thinking(level);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         Self { model: runtime.block_on(Model::find(options)).unwrap(), runtime }
     }

@@ -117,6 +117,12 @@ impl Sandbox {
         command
     }
 
+    /// The library's options for the same home and project.
+    pub fn options(&self) -> pi_lua::Options {
+        let env = self.env.iter().map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()));
+        pi_lua::Options::new().env(env).cwd(&self.project)
+    }
+
     /// Starts the binary with no input.
     pub fn spawn(&self, args: &[&str]) -> Process {
         Process::spawn(self.command(args).stdin(Stdio::null()))
